@@ -1,0 +1,32 @@
+"""Users' text, made fit to be written down."""
+
+import re
+
+_CREDENTIALS = re.compile(
+    r"""
+      (?<=//) [^/?\#]+ (?=@)
+    # A password with an unescaped / ? or #. Digits alone are a port.
+    | (?<=//) [^/?\#:@\[\s]* : (?!\d*/) [^@\s]{1,256} (?=@)
+    # No scheme, or a mistyped one.
+    | (?<![^\s/\\"'<(|=,;]) (?!mailto:) [^\s/\\"'<(|=,;:@]+ : [^\s/@]{1,256} (?=@)
+    """,
+    re.VERBOSE,
+)
+
+
+def without_passwords(text: str) -> str:
+    """Replace the credentials of each URL in *text* with ``***``."""
+    return _CREDENTIALS.sub("***", text) if "@" in text else text
+
+
+def printable(text: str) -> str:
+    """Escape whatever a terminal or a log reader would act on."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shown(text: str, limit: int = 300) -> str:
+    """Return *text* for a log or a message: no passwords, no control characters, and short."""
+    text = without_passwords(text)
+    return printable(text if len(text) <= limit else f"{text[:limit]}...")

@@ -1,0 +1,97 @@
+"""Paths and queries in their normal form. The only module that imports ``surt`` (AGPL-3.0)."""
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote_plus, unquote_to_bytes
+
+from scrapy_url_is_in.urls.hosts import Unreadable
+
+# No escape, dot segment, doubled slash or ASP.NET session: only case and a last slash can differ.
+_SAFE = r"""A-Za-z0-9!"$&')*+,\-:;<=>@\[\]^_`{|}~"""
+USUAL_PATH = rf"(?:/[{_SAFE}][{_SAFE}.]*)*"
+
+_USUAL = re.compile(rf"({USUAL_PATH})/?")
+_HIDDEN_PARENT = re.compile(rb"[/\\]\.\.(?:[/\\;]|\Z)")
+_MAX_NESTED_ESCAPES = 3
+_MAX_SESSION_SEGMENTS = 16
+
+Parameters = dict[str, set[str]]
+
+
+def normal_path(path: str) -> str:
+    """Return the form that ``surt`` gives *path*. `Unreadable` if servers read it differently."""
+    if usual := _USUAL.fullmatch(path):
+        return usual[1].lower() or "/"
+    return careful_path(path)
+
+
+def careful_path(path: str, *, allow_ambiguous: bool = False) -> str:
+    """Do the work of `normal_path` for any path."""
+    # Imported late, because surt loads tldextract and requests, and most runs never get here.
+    from surt.GoogleURLCanonicalizer import escapeOnce, normalizePath
+    from surt.URLRegexTransformer import stripPathSessionID
+
+    resolved, ambiguous = _resolve_dots(path.replace("\\", "/"))
+    plain = _unescape(resolved)
+    if _HIDDEN_PARENT.search(plain):
+        ambiguous = True
+    if ambiguous and not allow_ambiguous:
+        raise Unreadable('servers read the ".." in its path in different ways')
+    # Scrapy escapes a backslash, so %5C has to mean what a backslash does.
+    segments = [part for part in plain.replace(b"\\", b"/").split(b"/") if part not in (b"", b".")]
+    plain = b"/" + b"/".join(segments)
+    # normalizePath is quadratic, and only has work left to do if there is a hidden "..".
+    escaped: bytes = escapeOnce(normalizePath(plain) if ambiguous else plain).lower()
+    if b".aspx" in escaped:
+        if escaped.count(b")/") > _MAX_SESSION_SEGMENTS:  # Quadratic too.
+            raise Unreadable("its path has too many session segments")
+        escaped = stripPathSessionID(escaped)
+    return escaped.decode()
+
+
+@lru_cache(maxsize=4)  # Each candidate rule for a URL asks again.
+def read_query(query: str) -> Parameters:
+    """Return the values of each parameter, in normal form."""
+    parameters: Parameters = {}
+    for pair in dict.fromkeys(query.split("&")):
+        if pair:
+            name, _, value = pair.partition("=")
+            parameters.setdefault(normal_parameter(name), set()).add(normal_parameter(value))
+    return parameters
+
+
+def normal_parameter(text: str) -> str:
+    """Return a parameter's name or value, unescaped and in lower case."""
+    # Bytes of a legacy encoding must stay distinct from each other.
+    return unquote_plus(text, errors="surrogateescape").lower()
+
+
+def _resolve_dots(path: str) -> tuple[str, bool]:
+    """Resolve dot segments as a browser does, and say whether a server might differ."""
+    kept: list[str] = []
+    doubled = ambiguous = False
+    for segment in path.split("/")[1:]:
+        dots = segment.replace("%2e", ".").replace("%2E", ".")
+        if dots == "..":
+            removed = kept.pop() if kept else ""
+            # Is /a%2fb/../c the same as /c, or as /a/c?
+            ambiguous = ambiguous or doubled or _hides_structure(removed)
+        elif dots != ".":
+            doubled = doubled or not segment
+            kept.append(segment)
+    return "/" + "/".join(kept), ambiguous
+
+
+def _hides_structure(segment: str) -> bool:
+    plain = _unescape(segment) if "%" in segment or ";" in segment else b"-"
+    return b"/" in plain or b"\\" in plain or plain.partition(b";")[0] in (b"", b".", b"..")
+
+
+def _unescape(path: str) -> bytes:
+    escaped = path.encode(errors="surrogatepass")
+    for _ in range(_MAX_NESTED_ESCAPES + 1):
+        plain = unquote_to_bytes(escaped)
+        if plain == escaped:
+            return plain
+        escaped = plain
+    raise Unreadable("the escapes in its path are nested too deep")

@@ -1,0 +1,181 @@
+"""What every format writes to: rules go on to a sink, and unusable lines into a report."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from scrapy_url_is_in.errors import RuleError
+from scrapy_url_is_in.rules import DISALLOWED, Entry, Priority, Verdict
+from scrapy_url_is_in.rules.forms import Form
+from scrapy_url_is_in.rules.patterns import Pattern, Reach
+from scrapy_url_is_in.rules.syntax import Style
+from scrapy_url_is_in.text import printable, shown, without_passwords
+
+Kind = Literal["malformed", "unsupported", "damaged", "doubtful"]
+"""The first two are skipped. A damaged ban still bans, and a doubtful line is a rule."""
+
+_MAX_MALFORMED_SHARE = 0.05
+_MAX_PROBLEMS_KEPT = 1000
+_EXAMPLES = 5
+
+
+class Options(NamedTuple):
+    """All that decides how a file is read, apart from its content."""
+
+    verdict: Verdict = DISALLOWED
+    """That of list lines."""
+    deny_list: bool = False
+    subdomains: bool = True
+    format: str | None = None
+    column: str | int | None = None
+    encoding: str | None = None
+    strict: bool = False
+
+
+class Problem(NamedTuple):
+    line: int
+    kind: Kind
+    text: str
+    reason: str
+
+    def at(self, label: str) -> str:
+        return f"{label}:{self.line}: {self.kind}: {self.text} ({self.reason})"
+
+
+class Sink(Protocol):
+    def add(self, line: int, entry: Entry) -> None: ...
+
+    def add_name(self, line: int, name: str, form: Form) -> None:
+        """Add ``form.entry(name)``: most lines of most lists, so no objects are made for them."""
+
+    def note(self, problem: Problem) -> None: ...
+
+
+@dataclass
+class Report:
+    """What came of reading one file."""
+
+    format: str = "rules"
+    lines: int = 0
+    ends_in_line_break: bool = True
+    rules: int = 0
+    bans: int = 0
+    guessed: int = 0
+    """The rules that came from damaged and doubtful lines."""
+    problems: dict[Kind, int] = field(default_factory=dict)
+    examples: list[Problem] = field(default_factory=list)
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether any rule came from a line that was neither damaged nor doubtful."""
+        return self.rules > self.guessed
+
+    def count(self, kind: Kind) -> int:
+        return self.problems.get(kind, 0)
+
+    def warning(self, label: str) -> str | None:
+        if not self.problems:
+            return None
+        malformed, unsupported = self.count("malformed"), self.count("unsupported")
+        counts = [f"skipped {malformed:,} malformed and {unsupported:,} unsupported lines"]
+        if damaged := self.count("damaged"):
+            counts.append(f"read {damaged:,} damaged lines as bans")
+        if doubtful := self.count("doubtful"):
+            counts.append(f"read {doubtful:,} doubtful lines as written")
+        head = f"{label}: {'; '.join(counts)}. `scrapy-url-is-in lint` lists them all."
+        return "\n  ".join([head, *(problem.at(label) for problem in self.examples)])
+
+
+class Reading:
+    """One file while it is read."""
+
+    def __init__(self, label: str, options: Options, sink: Sink) -> None:
+        self.label = label
+        self.options = options
+        self.report = Report()
+        self.has_verdicts = False
+        """Whether the file is the user's own, which any bad line refuses."""
+        self.titles_with_verdicts: list[Problem] = []
+        """Lines like ``localhost deny``, which are bad only in such a file."""
+        self._sink = sink
+        self._kept: dict[Kind, list[Problem]] = {}
+
+    def style(self, verdict: Verdict | None = None, *, wide: bool = True) -> Style:
+        """Return how to read a line that has *verdict*, or a list line if it has none."""
+        options = self.options
+        if verdict:
+            return Style(False, verdict == DISALLOWED and options.deny_list, options.subdomains)
+        return Style(True, wide and options.verdict == DISALLOWED, options.subdomains)
+
+    def form(self, *, wide: bool) -> Form:
+        """Return the form of a list line that is a plain name."""
+        if not self.options.subdomains:
+            return Form(self.options.verdict, Reach.HOST)
+        return Form(self.options.verdict, Reach.DOMAIN, self.style(wide=wide).wide)
+
+    def name(self, line: int, name: str, form: Form) -> None:
+        report = self.report
+        report.rules += 1
+        if form.verdict == DISALLOWED:
+            report.bans += 1
+        self._sink.add_name(line, name, form)
+
+    def rule(
+        self,
+        line: int,
+        text: str,
+        covers: Pattern,
+        verdict: Verdict | None = None,
+        priority: Priority = Priority.NORMAL,
+    ) -> None:
+        verdict = verdict or self.options.verdict
+        self.report.rules += 1
+        self.report.bans += verdict == DISALLOWED
+        self._sink.add(line, Entry(printable(without_passwords(text)), verdict, covers, priority))
+
+    def problem(self, line: int, kind: Kind, text: str, reason: object) -> None:
+        problem = Problem(line, kind, shown(text, 120), str(reason))
+        self.report.problems[kind] = self.report.count(kind) + 1
+        kept = self._kept.setdefault(kind, [])
+        if len(kept) < _MAX_PROBLEMS_KEPT:
+            kept.append(problem)
+        self._sink.note(problem)
+
+    def require_decoded(self, line: int, entry: str) -> None:
+        if "\ufffd" in entry:
+            raise RuleError(
+                f"{self.label}:{line}: {shown(entry, 120)} is not valid "
+                f"{self.options.encoding or 'UTF-8'}. Save the file as UTF-8, "
+                'or give the source an "encoding", such as "cp1252".'
+            )
+
+    def finish(self) -> Report:
+        """Return the report, or raise `RuleError` if the file is refused."""
+        report = self.report
+        if self.has_verdicts:
+            for problem in self.titles_with_verdicts:
+                self.problem(*problem)
+        malformed, unsupported, damaged = (
+            report.count(kind) for kind in ("malformed", "unsupported", "damaged")
+        )
+        bad = malformed + unsupported + damaged
+        if bad and self.has_verdicts:
+            raise self._refusal("a file with verdicts may have no bad line", _MAX_PROBLEMS_KEPT)
+        if bad and self.options.strict:
+            raise self._refusal("the source is strict", _MAX_PROBLEMS_KEPT)
+        if bad and not report.rules:
+            raise self._refusal("none of its entries became a rule", _EXAMPLES)
+        if malformed > _MAX_MALFORMED_SHARE * (report.rules + malformed + unsupported):
+            raise self._refusal("over 5% of its entries are malformed", _EXAMPLES)
+        report.examples = self._first(_EXAMPLES, "malformed", "damaged", "doubtful", "unsupported")
+        return report
+
+    def _first(self, limit: int, *kinds: Kind) -> list[Problem]:
+        return sorted([problem for kind in kinds for problem in self._kept.get(kind, ())][:limit])
+
+    def _refusal(self, reason: str, limit: int) -> RuleError:
+        listed = self._first(limit, "malformed", "damaged", "unsupported")
+        lines = [f"{self.label} is refused: {reason}.", *(bad.at(self.label) for bad in listed)]
+        problems = self.report.problems
+        if more := sum(problems.values()) - problems.get("doubtful", 0) - len(listed):
+            lines.append(f"... and {more:,} more. `scrapy-url-is-in lint` lists them all.")
+        return RuleError("\n  ".join(lines))

@@ -1,0 +1,77 @@
+"""The words on a line as people type it: comments, bullets, quotes, separators and verdicts."""
+
+import re
+from difflib import get_close_matches
+
+from scrapy_url_is_in.rules import ALLOWED, DISALLOWED, Verdict
+from scrapy_url_is_in.rules.syntax import SURT
+
+VERDICTS: dict[str, Verdict] = {
+    **dict.fromkeys(["allowed", "allow"], ALLOWED),
+    **dict.fromkeys(["disallowed", "disallow", "deny", "denied", "block", "blocked"], DISALLOWED),
+}
+
+_QUOTES = "\"'`\u201c\u201d\u201e\u2018\u2019\u00ab\u00bb<>"
+_QUOTED = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]")
+# Byte order marks of joined files, direction marks of pasted text, and the end mark of DOS.
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060\x1a]")
+_COMMENT_LINE = re.compile(r"[#!;]|//(?:\s|\Z)")
+_COMMENT = re.compile(r"\s#|(?<!\S)(?:[^\s/?#]*//)?[^\s/?#]+(?=#)")
+_BULLET = re.compile(r"[-+\u2022\u2013\u2014]\s+|\*\s+(?=\S*[.:])")
+_BEFORE_PATH = re.compile(r"(?:[^/?]*//)?[^/?]*")
+_SEPARATOR = re.compile(r"[,;]")
+_BETWEEN_URLS = re.compile(rf"(?<=[{_QUOTES}])[,;]|[,;](?=(?:https?://|(?:dis)?allowed\Z))", re.I)
+
+
+def trimmed(line: str) -> str:
+    """Return *line* without the spaces and invisible marks around it."""
+    return (line if line.isascii() and "\x1a" not in line else _INVISIBLE.sub("", line)).strip()
+
+
+def is_comment(line: str) -> bool:
+    return _COMMENT_LINE.match(line) is not None
+
+
+def content(line: str) -> str:
+    """Return a trimmed *line* without its comment, its bullet and the quotes around it."""
+    if quoted := _QUOTED.fullmatch(line):
+        line = quoted[1].strip()
+    if is_comment(line):
+        return ""
+    if "#" in line and (comment := _COMMENT.search(line)):
+        line = line[: comment.start() if comment[0].endswith("#") else comment.end()].rstrip()
+    bullet = _BULLET.match(line)
+    return line[bullet.end() :] if bullet else line
+
+
+def words_of(text: str) -> list[str]:
+    """Split at spaces, and at commas and semicolons that are no part of a path or a SURT."""
+    spaced = text.split()
+    words = []
+    for number, word in enumerate(spaced, 1):
+        if not _SEPARATOR.search(word) or SURT.fullmatch(word):
+            words.append(word)
+            continue
+        for piece in _BETWEEN_URLS.split(word if number == len(spaced) else word.rstrip(",;")):
+            words += _split_hosts(piece)
+    return [bare for word in words if (bare := _unquoted(word))]
+
+
+def near_verdict(word: str) -> str | None:
+    """Return the verdict that *word* is a misspelling of, if any."""
+    word = word.strip(".:!()[]").upper()
+    close = get_close_matches(word, (ALLOWED, DISALLOWED), n=1, cutoff=0.8)
+    return close[0] if close and "." not in word else None
+
+
+def _split_hosts(word: str) -> list[str]:
+    head = _BEFORE_PATH.match(word)
+    assert head  # It may be empty.
+    if "//" in head[0] and "@" in head[0]:  # The separator may be part of a password.
+        return [word]
+    *hosts, last = _SEPARATOR.split(head[0])
+    return [*hosts, last + word[head.end() :]]
+
+
+def _unquoted(word: str) -> str:
+    return word.strip(_QUOTES) if word[:1] in _QUOTES else word

@@ -1,0 +1,107 @@
+"""The index of a large source: compiled bytes, read in place and shared between processes."""
+
+from scrapy_url_is_in.formats.reading import Problem, Report
+from scrapy_url_is_in.index import Index, Origins, container, records
+from scrapy_url_is_in.index.sieve import EVERYTHING, may_hold
+from scrapy_url_is_in.index.table import FORMS, SECTIONS, Table
+from scrapy_url_is_in.rules import Rule
+from scrapy_url_is_in.rules.forms import Form
+from scrapy_url_is_in.rules.patterns import Reach, ends_well
+
+_MAX_DECODED = 4096
+
+
+class MappedIndex(Index):
+    def __init__(self, data: memoryview, names: list[tuple[str, str]]) -> None:
+        """Read *data*, whose files are called *names*. Raises `Damaged`."""
+        header, (sieve, offsets, self._records, *tables) = container.unpack(data)
+        self.data = data
+        self.compiled_for: str = header["key"]
+        self.reports = [
+            Report(**{**report, "examples": [Problem(*one) for one in report["examples"]]})
+            for report in header["reports"]
+        ]
+        self._origins = Origins(names, header["starts"])
+        self._forms = [Form(*form) for form in header["forms"]]
+        self._plain_forms = {
+            kind
+            for kind, form in enumerate(self._forms)
+            if form.reach == Reach.DOMAIN and not form.www
+        }
+        self._offsets = offsets.cast("Q")
+        self._broad, self._networks, self._paths, *self._shards = (
+            Table(tables[start : start + SECTIONS]) for start in range(0, len(tables), SECTIONS)
+        )
+        self._is_broad = len(self._broad.trie) > 0
+        self._domains: bytes = sieve  # type: ignore[assignment] # It is only ever indexed.
+        self.sieve = EVERYTHING if self._is_broad else self._domains
+        self._decoded: dict[tuple[int, int], Rule] = {}
+
+    def for_name(self, host: str, digest: int) -> list[Rule]:
+        key = f"{host[::-1]}."
+        shard = self._shards[digest % len(self._shards)]
+        if not self._is_broad:
+            return self._under(shard, key)
+        rules = self._under(self._broad, key)
+        return rules + self._under(shard, key) if may_hold(self._domains, digest) else rules
+
+    def for_address(self, bits: str) -> list[Rule]:
+        return self._under(self._networks, bits) + self._under(self._broad, "")
+
+    def plainly_covers(self, host: str, digest: int) -> bool | None:
+        key = f"{host[::-1]}."
+        covered: bool | None = False
+        if self._is_broad and self._broad.trie.prefixes(key):
+            covered = None
+        shard = self._shards[digest % len(self._shards)]
+        for _, slot in shard.trie.iter_prefixes_with_ids(key):
+            if shard.forms[slot] in self._plain_forms:
+                return True
+            covered = None
+        return covered
+
+    def plainly_covers_path(self, hosts_key: str, path: str) -> bool | None:
+        paths, text = self._paths, hosts_key + path
+        covered: bool | None = False
+        for key, slot in paths.trie.iter_prefixes_with_ids(text):
+            for _, kind in paths.rules_at(slot):
+                ending = records.plain_ending(self._records, self._offsets[kind - FORMS])
+                if ending is None:
+                    covered = None
+                elif ends_well(ending, text, len(key)):
+                    return True
+        return covered
+
+    def _along(self, key: str) -> list[tuple[str, list[Rule]]]:
+        paths = self._paths
+        return [
+            (found, self._rules(paths, slot, found))
+            for found, slot in paths.trie.iter_prefixes_with_ids(key)
+        ]
+
+    def _at(self, key: str) -> list[Rule]:
+        slot = self._paths.trie.get(key)
+        return [] if slot is None else self._rules(self._paths, slot, key)
+
+    def _under(self, table: Table, key: str) -> list[Rule]:
+        rules: list[Rule] = []
+        for found, slot in table.trie.iter_prefixes_with_ids(key):
+            rules += self._rules(table, slot, found)
+        return rules
+
+    def _rules(self, table: Table, slot: int, key: str) -> list[Rule]:
+        rules = []
+        for position, kind in table.rules_at(slot):
+            if kind < FORMS:
+                rules.append(self._origins.rule(position, self._forms[kind].entry(key[-2::-1])))
+            else:
+                rules.append(self._decoded.get((position, kind)) or self._decode(position, kind))
+        return rules
+
+    def _decode(self, position: int, kind: int) -> Rule:
+        if len(self._decoded) >= _MAX_DECODED:
+            self._decoded.clear()
+        number = kind - FORMS
+        entry = records.decode(self._records[self._offsets[number] : self._offsets[number + 1]])
+        rule = self._decoded[position, kind] = self._origins.rule(position, entry)
+        return rule

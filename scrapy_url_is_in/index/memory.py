@@ -1,0 +1,64 @@
+"""The index of a small source: a netloc dict and two tries, built at each load."""
+
+from collections import defaultdict
+
+from scrapy_url_is_in.index import Builder, Index, Origins
+from scrapy_url_is_in.index.sieve import EVERYTHING, domain_hash, make_sieve
+from scrapy_url_is_in.index.trie import PrefixTrie
+from scrapy_url_is_in.rules import Entry, Rule
+from scrapy_url_is_in.urls.hosts import parents
+
+_Filed = dict[str, list[Rule]]
+
+
+class MemoryIndex(Index):
+    def __init__(self, names: _Filed, networks: _Filed, paths: _Filed) -> None:
+        self._names = names
+        self._networks = PrefixTrie(networks)
+        self._paths = PrefixTrie(paths)
+        is_broad = any("." not in name for name in names)
+        self.sieve = EVERYTHING if is_broad else make_sieve(map(domain_hash, names), len(names))
+
+    def for_name(self, host: str, digest: int) -> list[Rule]:
+        return [rule for name in parents(host) for rule in self._names.get(name, ())]
+
+    def for_address(self, bits: str) -> list[Rule]:
+        found = [rule for _, rules in self._networks.along(bits) for rule in rules]
+        return found + self._names.get("", [])
+
+    def plainly_covers(self, host: str, digest: int) -> bool | None:
+        rules = self.for_name(host, digest)
+        for hosts, port, paths in (rule.covers for rule in rules):
+            if not (port or paths) and hosts.rank(host) is not None:
+                return True
+        return None if rules else False
+
+    def plainly_covers_path(self, hosts_key: str, path: str) -> bool | None:
+        return None if self._paths.along(hosts_key + path) else False
+
+    def _along(self, key: str) -> list[tuple[str, list[Rule]]]:
+        return self._paths.along(key)
+
+    def _at(self, key: str) -> list[Rule]:
+        return self._paths.get(key) or []
+
+
+class MemoryBuilder(Builder):
+    def __init__(self, names: list[tuple[str, str]]) -> None:
+        super().__init__()
+        self._rule = Origins(names, self.starts).rule
+        self._names: _Filed = defaultdict(list)
+        self._networks: _Filed = defaultdict(list)
+        self._paths: _Filed = defaultdict(list)
+
+    def finish(self) -> MemoryIndex:
+        return MemoryIndex(dict(self._names), dict(self._networks), dict(self._paths))
+
+    def _file_name(self, site: str, position: int, entry: Entry) -> None:
+        self._names[site].append(self._rule(position, entry))
+
+    def _file_network(self, bits: str, position: int, entry: Entry) -> None:
+        self._networks[bits].append(self._rule(position, entry))
+
+    def _file_path(self, key: str, position: int, entry: Entry) -> None:
+        self._paths[key].append(self._rule(position, entry))

@@ -1,0 +1,1 @@
+"""From a source to a rule set: reading, compiling, the cache, and keeping the last good rules."""

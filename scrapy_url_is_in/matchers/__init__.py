@@ -1,0 +1,1 @@
+"""Matchers that take the place of the url-is-in and os-netloc-rule packages."""

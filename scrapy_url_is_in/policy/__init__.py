@@ -1,0 +1,144 @@
+"""Deny lists, rule files and scopes, as one immutable object that decides on URLs."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+from zlib import crc32
+
+from scrapy_url_is_in.loading.cache import Cache
+from scrapy_url_is_in.loading.load import check_roles, load
+from scrapy_url_is_in.loading.rulesets import RuleSet
+from scrapy_url_is_in.policy.decision import DEFAULT, INVALID, Decision
+from scrapy_url_is_in.policy.layers import Layers
+from scrapy_url_is_in.policy.origins import Origin
+from scrapy_url_is_in.rules import Match, Rule
+from scrapy_url_is_in.sources import Source, SourceSpecs, parse_sources
+from scrapy_url_is_in.urls import MAX_URL_LENGTH, Unreadable, read_url
+from scrapy_url_is_in.urls.paths import normal_path
+
+MEMO_SIZE = 16_384
+
+# Scheme, host and port, if no step of the normaliser could move where they end.
+_origin_of = re.compile(r"https?://[a-z0-9._:-]{1,253}(?![^/?#])").match
+# An origin that is already normal, and the domain that `domain_hash` would take from it.
+_plain_origin = re.compile(r"https?://((?:[^.:]+\.)*?([^.:]+\.[a-z]+))").fullmatch
+
+
+class Policy:
+    def __init__(self, rulesets: Iterable[RuleSet]) -> None:
+        self.rulesets = tuple(rulesets)
+        self._layers = Layers(self.rulesets)
+        self._sieves = [
+            (layer, layer.index.sieve, len(layer.index.sieve)) for layer in self._layers
+        ]
+        self._allows_unlisted = self._layers.judge([]).allowed
+        self._memo: dict[str, bool | Origin] = {}
+
+    @classmethod
+    def load(
+        cls,
+        deny: SourceSpecs = None,
+        rules: SourceSpecs = None,
+        allow: SourceSpecs = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+    ) -> Policy:
+        """Load each role's source, or list of sources. Raises `RuleError`."""
+        sources = [
+            *parse_sources("deny", deny),
+            *parse_sources("rules", rules),
+            *parse_sources("allow", allow),
+        ]
+        return cls.from_sources(sources, Cache(cache_dir))
+
+    @classmethod
+    def from_sources(cls, sources: Iterable[Source], cache: Cache) -> Policy:
+        rulesets = [load(source, cache) for source in sources]
+        check_roles(rulesets)
+        return cls(rulesets)
+
+    def allows(self, url: str) -> bool:
+        """Return ``decide(url).allowed``, by the fast path."""
+        found = _origin_of(url)
+        if found is None or len(url) > MAX_URL_LENGTH:
+            return self.decide(url).allowed
+        known = self._memo.get(found[0])
+        if known is None:
+            known = self._learn(found[0])
+        if known is True or known is False:
+            return known
+        allowed = known.allows(url, found.end())
+        return self.decide(url).allowed if allowed is None else allowed
+
+    def decide(self, url: str) -> Decision:
+        """Return the verdict on *url*, its reason, and the line behind it."""
+        return self.decide_without(url)
+
+    def decide_without(
+        self, url: str, *, scope: bool = False, rules: Callable[[Rule], bool] | None = None
+    ) -> Decision:
+        """Decide as if there were no *scope*, or none of the *rules* that a function picks."""
+        try:
+            matches = self.matches(url)
+        except Unreadable:
+            return INVALID
+        if matches is None:
+            return DEFAULT
+        if rules:
+            matches = [match for match in matches if not rules(match.rule)]
+        return self._layers.judge(matches, with_scope=not scope)
+
+    def matches(self, url: str) -> list[Match] | None:
+        """Return all rules that cover *url*, or ``None`` if it fetches nothing.
+
+        This is the careful path. Raises `Unreadable`.
+        """
+        parts = read_url(url)
+        if parts is None:
+            return None
+        origin = Origin(self._layers, parts.host, parts.port)
+        if not origin.path_rules:
+            return origin.host_matches
+        return origin.host_matches + origin.path_matches(normal_path(parts.path), parts.query)
+
+    def _learn(self, text: str) -> bool | Origin:
+        """Work out and remember the verdict on all of an origin, unless it depends on the path."""
+        plain = _plain_origin(text)
+        known: bool | Origin | None = self._screen(*plain.groups()) if plain else None
+        if known is None:
+            known = self._survey(text)
+        if len(self._memo) >= MEMO_SIZE:
+            self._memo.clear()  # Cheaper than keeping an order, and hot origins are soon back.
+        self._memo[text] = known
+        return known
+
+    def _screen(self, host: str, domain: str) -> bool | None:
+        """Settle the usual cases: no rule names the host, or a plain ban does."""
+        digest = crc32(domain.encode())
+        known: bool | None = self._allows_unlisted
+        for layer, sieve, size in self._sieves:
+            if sieve[digest % size] >> (digest >> 29) & 1:  # may_hold(), without the call.
+                covered = layer.index.plainly_covers(host, digest)
+                if covered and layer.is_final:
+                    return False
+                if covered is not False:
+                    known = None
+        return known
+
+    def _survey(self, text: str) -> bool | Origin:
+        try:
+            parts = read_url(text)
+        except Unreadable:
+            return False
+        assert parts  # It starts with http.
+        origin = Origin(self._layers, parts.host, parts.port)
+        return origin if origin.path_rules else origin.allowed_by_host()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.rulesets,)
+
+    def __repr__(self) -> str:
+        sources = ", ".join(f"{one.role}={one.label!r}" for one in self.rulesets)
+        return f"<Policy {sources}>"

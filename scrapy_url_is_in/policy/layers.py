@@ -1,0 +1,101 @@
+"""How deny lists, rule files and scopes combine into one decision."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from scrapy_url_is_in.index import Index
+from scrapy_url_is_in.loading.rulesets import RuleSet
+from scrapy_url_is_in.policy.decision import DEFAULT, Decision
+from scrapy_url_is_in.rules import DISALLOWED, Match, Rule, winner
+from scrapy_url_is_in.sources import Role
+
+Place = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """One version of one source."""
+
+    place: Place
+    index: Index
+    role: Role
+    scope: int
+    tags: bool
+    is_final: bool
+    """Whether any rule here that covers a URL is enough to drop it."""
+    only_files: frozenset[str] | None = None
+    """In a held version, the files that are held."""
+    only_bans_in: frozenset[str] = frozenset()
+    """In a current version, the files whose earlier version is held."""
+
+    def counts(self, rule: Rule) -> bool:
+        if self.only_files is not None:
+            return rule.file in self.only_files
+        return rule.verdict == DISALLOWED or rule.file not in self.only_bans_in
+
+
+class Layers:
+    def __init__(self, rulesets: Sequence[RuleSet]) -> None:
+        self._by_place = {layer.place: layer for layer in _layers_of(rulesets)}
+        self._scopes = sorted({one.scope for one in rulesets if one.role == "allow"})
+
+    def __iter__(self) -> Iterator[Layer]:
+        return iter(self._by_place.values())
+
+    def judge(self, matches: list[Match], *, with_scope: bool = True) -> Decision:
+        """Decide from all the rules that cover a URL."""
+        tag: Rule | None = None
+        ruled_out: Rule | None = None
+        allowed_by: dict[Role, Rule] = {}
+        in_scope: dict[int, Rule] = {}
+        for rule, _, place in self._winners(matches):
+            layer = self._by_place[place]
+            if rule.verdict != DISALLOWED:
+                allowed_by.setdefault(layer.role, rule)
+                if layer.role == "allow":
+                    in_scope[layer.scope] = rule
+            elif layer.role == "allow":
+                in_scope.setdefault(layer.scope, rule)
+            elif layer.role == "rules":
+                ruled_out = rule
+            elif layer.tags:
+                tag = tag or rule
+            else:
+                return Decision(False, "deny", rule)
+        if ruled_out:
+            return Decision(False, "rule", ruled_out)
+        for scope in self._scopes if with_scope else ():
+            if scope not in in_scope or in_scope[scope].verdict == DISALLOWED:
+                return Decision(False, "scope", in_scope.get(scope))
+        if tag:
+            return Decision(True, "deny", tag, tagged=True)
+        allowing = allowed_by.get("rules") or allowed_by.get("allow") or allowed_by.get("deny")
+        return Decision(True, "rule", allowing) if allowing else DEFAULT
+
+    def _winners(self, matches: list[Match]) -> list[Match]:
+        """Return the winner of each deny or scope file, and that of all rule files."""
+        if len(matches) < 2:
+            return matches
+        groups: dict[tuple[Place, str], list[Match]] = {}
+        for match in matches:
+            is_alone = self._by_place[match.place].role != "rules"
+            group = (match.place, match.rule.file) if is_alone else ((-1, 0), "")
+            groups.setdefault(group, []).append(match)
+        return [winner(groups[group]) for group in sorted(groups)]
+
+
+def _layers_of(rulesets: Sequence[RuleSet]) -> Iterator[Layer]:
+    rules_allow = any(one.rules > one.bans or one.held for one in rulesets if one.role == "rules")
+    for number, ruleset in enumerate(rulesets):
+        role, scope, tags = ruleset.role, ruleset.scope, ruleset.tags
+        held: frozenset[str] = frozenset()
+        for age, (index, files) in enumerate(ruleset.held):
+            labels = frozenset(file.label for file in files)
+            yield Layer((number, age), index, role, scope, tags, False, only_files=labels)
+            held |= labels
+        if role == "deny":  # Each version decides alone, so none can lift another's ban.
+            is_final, held = ruleset.rules == ruleset.bans and not tags, frozenset()
+        else:
+            is_final = role == "rules" and not rules_allow
+        place = (number, len(ruleset.held))
+        yield Layer(place, ruleset.current.index, role, scope, tags, is_final, only_bans_in=held)

@@ -1,0 +1,97 @@
+"""One crawler's policy, and what happens to a request that it disallows."""
+
+from __future__ import annotations
+
+import logging
+from zlib import crc32
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+
+from scrapy_url_is_in.crawl.audit import AuditLog
+from scrapy_url_is_in.crawl.config import Config
+from scrapy_url_is_in.crawl.recorder import Recorder, describe
+from scrapy_url_is_in.crawl.reloader import Reloader
+from scrapy_url_is_in.policy import Policy
+from scrapy_url_is_in.policy.decision import DEFAULT, Decision
+
+logger = logging.getLogger(__name__)
+
+TAG = "url_is_in"
+
+_COUNTED = "_url_is_in_counted"
+_ROLE_NAMES = {"deny": "Deny list", "rules": "Rules", "allow": "Scope"}
+
+
+class Guard:
+    def __init__(self, crawler: Crawler, config: Config) -> None:
+        """Load the policy. Raises `RuleError`."""
+        self.crawler = crawler
+        self.config = config
+        policy = Policy.from_sources(config.sources, config.cache)
+        audit = AuditLog(config.audit_log, crawler) if config.audit_log else None
+        self.recorder = Recorder(crawler, audit)
+        self._reloader = Reloader(crawler, config, policy, audit)
+        self._has_tagging_lists = any(source.tags for source in config.sources)
+        self._announce()
+        if audit:
+            audit.write_load("load", list(policy.rulesets))
+        crawler.signals.connect(self.recorder.summarise, signals.spider_closed)
+
+    @property
+    def policy(self) -> Policy:
+        return self._reloader.policy
+
+    def decide(self, url: str, scope: bool = True) -> Decision:
+        """Decide with ``URL_IS_IN_ACTION`` applied. What simply passes gets `DEFAULT`."""
+        policy = self._reloader.policy
+        if not self._has_tagging_lists and policy.allows(url):
+            return DEFAULT
+        return self.with_action(policy.decide_without(url, scope=not scope))
+
+    def with_action(self, decision: Decision) -> Decision:
+        if self.config.tags and not decision.allowed and decision.reason in ("rule", "scope"):
+            return decision._replace(allowed=True, tagged=True)
+        return decision
+
+    def record(self, request: Request, decision: Decision, url: str | None = None) -> None:
+        """Count, log, audit and signal one drop or tag."""
+        self.recorder.request(request, decision, url or request.url)
+
+    def mark(self, request: Request, decision: Decision) -> None:
+        """Give *request* its tag, or take off one that it inherited."""
+        if decision.tagged:
+            request.meta[TAG] = describe(decision)
+        elif TAG in (meta := request.meta):
+            del meta[TAG]
+            meta.pop(_COUNTED, None)
+
+    def admit(self, request: Request, decision: Decision, url: str | None = None) -> None:
+        """Let an allowed *request* go on. Its tag counts once, however often it is checked."""
+        self.mark(request, decision)
+        if decision.tagged:
+            # A checksum, because the URL may hold a password and meta is written to queues.
+            checksum = crc32(request.url.encode(errors="replace"))
+            if request.meta.get(_COUNTED) != checksum:
+                request.meta[_COUNTED] = checksum
+                self.record(request, decision, url)
+
+    def _announce(self) -> None:
+        extra = {"spider": self.crawler.spider}
+        for ruleset in self.policy.rulesets:
+            files = len(ruleset.current.files)
+            logger.info(
+                "%s %s: %s rules%s%s",
+                _ROLE_NAMES[ruleset.role],
+                ruleset.label,
+                f"{ruleset.rules:,}",
+                f" in {files:,} files" if files > 1 else "",
+                ", whose hits are tagged and fetched" if ruleset.tags else "",
+                extra=extra,
+            )
+        if self.config.tags:
+            logger.info(
+                'URL_IS_IN_ACTION is "tag": what the rules or the scope disallow is fetched. '
+                "Unreadable URLs and the hits of deny lists are still dropped",
+                extra=extra,
+            )

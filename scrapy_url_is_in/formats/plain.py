@@ -15,7 +15,6 @@ from scrapy_url_is_in.text import shown
 from scrapy_url_is_in.urls import Unreadable
 from scrapy_url_is_in.urls.hosts import MAX_NAME_LENGTH, PLAIN_NAME
 
-_PLAIN_NAME = re.compile(PLAIN_NAME)
 _USUAL_LINE = re.compile(rf"((?:0\.0\.0\.0|127\.0\.0\.1)[ \t](?!localhost\.))?({PLAIN_NAME})")
 _NOT_A_WORD = re.compile(r"[.:*=/]")
 _HAS_PATH = re.compile(r"[^/]/[^/]")
@@ -31,10 +30,6 @@ def read(lines: Iterable[str], reading: Reading) -> None:
             reading.name(number, name, in_hosts_file if address else listed)
         elif line:
             read_line(reading, number, line)
-
-
-def is_plain_name(text: str) -> bool:
-    return len(text) <= MAX_NAME_LENGTH and _PLAIN_NAME.fullmatch(text) is not None
 
 
 def read_line(reading: Reading, number: int, line: str, verdict: Verdict | None = None) -> None:

@@ -16,6 +16,7 @@ Kind = Literal["malformed", "unsupported", "damaged", "doubtful"]
 _MAX_MALFORMED_SHARE = 0.05
 _MAX_PROBLEMS_KEPT = 1000
 _EXAMPLES = 5
+_BATCH = 4096
 
 
 class Options(NamedTuple):
@@ -44,8 +45,8 @@ class Problem(NamedTuple):
 class Sink(Protocol):
     def add(self, line: int, entry: Entry) -> None: ...
 
-    def add_name(self, line: int, name: str, form: Form) -> None:
-        """Add ``form.entry(name)``: most lines of most lists, so no objects are made for them."""
+    def add_names(self, names: dict[int, str], form: Form) -> None:
+        """Add ``form.entry(name)`` for each line and name, which is all that most lists hold."""
 
     def note(self, problem: Problem) -> None: ...
 
@@ -97,6 +98,8 @@ class Reading:
         self.titles_with_verdicts: list[Problem] = []
         """Lines like ``localhost deny``, which are bad only in such a file."""
         self._sink = sink
+        self._form = self.form(wide=False)
+        self._names: dict[int, str] = {}
         self._kept: dict[Kind, list[Problem]] = {}
 
     def style(self, verdict: Verdict | None = None, *, wide: bool = True) -> Style:
@@ -113,11 +116,11 @@ class Reading:
         return Form(self.options.verdict, Reach.DOMAIN, self.style(wide=wide).wide)
 
     def name(self, line: int, name: str, form: Form) -> None:
-        report = self.report
-        report.rules += 1
-        if form.verdict == DISALLOWED:
-            report.bans += 1
-        self._sink.add_name(line, name, form)
+        """Add a plain name. These go on in batches, and no objects are made for them."""
+        if form is not self._form or len(self._names) >= _BATCH:
+            self._flush()
+            self._form = form
+        self._names[line] = name
 
     def rule(
         self,
@@ -150,6 +153,7 @@ class Reading:
 
     def finish(self) -> Report:
         """Return the report, or raise `RuleError` if the file is refused."""
+        self._flush()
         report = self.report
         if self.has_verdicts:
             for problem in self.titles_with_verdicts:
@@ -168,6 +172,13 @@ class Reading:
             raise self._refusal("over 5% of its entries are malformed", _EXAMPLES)
         report.examples = self._first(_EXAMPLES, "malformed", "damaged", "doubtful", "unsupported")
         return report
+
+    def _flush(self) -> None:
+        names, self._names = self._names, {}
+        if names:
+            self.report.rules += len(names)
+            self.report.bans += len(names) * (self._form.verdict == DISALLOWED)
+            self._sink.add_names(names, self._form)
 
     def _first(self, limit: int, *kinds: Kind) -> list[Problem]:
         return sorted([problem for kind in kinds for problem in self._kept.get(kind, ())][:limit])

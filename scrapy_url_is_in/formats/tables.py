@@ -8,6 +8,7 @@ from scrapy_url_is_in.formats.damaged import read_damaged
 from scrapy_url_is_in.formats.reading import Reading
 from scrapy_url_is_in.formats.rows import Row, Table, holds_host, rows
 from scrapy_url_is_in.formats.words import VERDICTS, near_verdict, trimmed
+from scrapy_url_is_in.urls.hosts import is_plain_name
 
 
 def read(lines: Iterable[str], reading: Reading) -> None:
@@ -17,7 +18,7 @@ def read(lines: Iterable[str], reading: Reading) -> None:
     for start, row in rows(lines, table.delimiter, reading.label):
         cell, word = _cell(row, column), trimmed(_cell(row, verdicts))
         line = start + "".join(row[:column]).count("\n")
-        if not word and plain.is_plain_name(cell):
+        if not word and is_plain_name(cell):
             reading.name(line, cell, listed)
         elif row == table.header or (start < table.header_line and not holds_host(cell)):
             continue

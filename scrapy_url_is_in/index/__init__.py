@@ -46,7 +46,7 @@ class Index(ABC):
 
     @abstractmethod
     def plainly_covers(self, host: str, digest: int) -> bool | None:
-        """Glance at a name: ``True`` if a rule covers all of it, ``False`` if none is filed for it.
+        """Glance at a name: ``True`` if a rule covers all of it, ``False`` if none covers any.
 
         ``None`` leaves it to `for_name`.
         """
@@ -103,8 +103,9 @@ class Builder(ABC):
             self._hosts_with_paths.add(hosts)
             self._file_path(self._path_key(hosts, paths), position, entry)
 
-    def add_name(self, line: int, name: str, form: Form) -> None:
-        self.add(line, form.entry(name))
+    def add_names(self, names: dict[int, str], form: Form) -> None:
+        for line, name in names.items():
+            self.add(line, form.entry(name))
 
     def note(self, problem: Problem) -> None:  # noqa: B027 The report has what an index needs.
         pass
@@ -132,6 +133,18 @@ class Builder(ABC):
 
     @abstractmethod
     def _file_path(self, key: str, position: int, entry: Entry) -> None: ...
+
+
+def glance(rules: list[Rule], host: str) -> bool | None:
+    """Answer `Index.plainly_covers` from the *rules* that are filed for *host*."""
+    covered: bool | None = False
+    for rule in rules:
+        hosts, port, paths = rule.covers
+        if hosts.rank(host) is not None:
+            if not (port or paths):
+                return True
+            covered = None
+    return covered
 
 
 def hosts_key(hosts: Hosts) -> str:

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import accumulate, chain
+from zlib import crc32
 
 from scrapy_url_is_in.formats.reading import Report
 from scrapy_url_is_in.index import Builder, container, records
@@ -41,14 +42,23 @@ class Compiler(Builder):
         self._broad, self._networks, self._paths = _Rows(), _Rows(), _Rows()
         self._buckets = [_Rows() for _ in range(_BUCKETS)]
 
-    def add_name(self, line: int, name: str, form: Form) -> None:
-        kind = self._forms.get(form)
-        if kind is None or (name.startswith("www") and site_of(name) != name):
-            self._kind_of_form(form)
-            super().add_name(line, name, form)
-        else:
-            digest = domain_hash(name)
-            self._buckets[digest % _BUCKETS].add(f"{name[::-1]}.", self._start + line, kind, digest)
+    def add_names(self, names: dict[int, str], form: Form) -> None:
+        kind = self._kind_of_form(form)
+        if kind is None:
+            super().add_names(names, form)
+            return
+        start, buckets = self._start, self._buckets
+        end = b".\n" if form.covers_whole_name else b"\n"
+        # What add() comes to for a plain name, in line: this loop is most of a first load.
+        for line, name in names.items():
+            if name[:3] == "www" and site_of(name) != name:
+                self.add(line, form.entry(name))
+                continue
+            key = name.encode()
+            digest = crc32(key[key.rfind(b".", 0, key.rfind(b".")) + 1 :])
+            rows = buckets[digest % _BUCKETS]
+            rows.keys += key[::-1] + end
+            rows.numbers.fromlist([start + line, kind, digest])
 
     def finish(self, key: str, reports: list[Report]) -> bytes:
         count = sum(len(bucket.numbers) for bucket in self._buckets) // 3
@@ -93,7 +103,7 @@ class Compiler(Builder):
         kind = self._kind_of_form(form) if form else None
         digest = domain_hash(site)
         rows = self._buckets[digest % _BUCKETS] if "." in site else self._broad
-        key = f"{site[::-1]}." if site else ""
+        key = site[::-1] + ("." if form and form.covers_whole_name else "")
         rows.add(key, position, self._kind_of_record(entry) if kind is None else kind, digest)
 
     def _file_network(self, bits: str, position: int, entry: Entry) -> None:

@@ -1,12 +1,16 @@
-"""The index of a large source: compiled bytes, read in place and shared between processes."""
+"""The index of a large source: compiled bytes, read in place and shared between processes.
+
+A name's key is the name backwards, so that its parents are prefixes of it. The key ends in a dot
+if its rules cover the whole name, which lets most look-ups end at the trie.
+"""
 
 from scrapy_url_is_in.formats.reading import Problem, Report
-from scrapy_url_is_in.index import Index, Origins, container, records
+from scrapy_url_is_in.index import Index, Origins, container, glance, records
 from scrapy_url_is_in.index.sieve import EVERYTHING, may_hold
 from scrapy_url_is_in.index.table import FORMS, SECTIONS, Table
 from scrapy_url_is_in.rules import Rule
 from scrapy_url_is_in.rules.forms import Form
-from scrapy_url_is_in.rules.patterns import Reach, ends_well
+from scrapy_url_is_in.rules.patterns import ends_well
 
 _MAX_DECODED = 4096
 
@@ -23,11 +27,6 @@ class MappedIndex(Index):
         ]
         self._origins = Origins(names, header["starts"])
         self._forms = [Form(*form) for form in header["forms"]]
-        self._plain_forms = {
-            kind
-            for kind, form in enumerate(self._forms)
-            if form.reach == Reach.DOMAIN and not form.www
-        }
         self._offsets = offsets.cast("Q")
         self._broad, self._networks, self._paths, *self._shards = (
             Table(tables[start : start + SECTIONS]) for start in range(0, len(tables), SECTIONS)
@@ -49,16 +48,14 @@ class MappedIndex(Index):
         return self._under(self._networks, bits) + self._under(self._broad, "")
 
     def plainly_covers(self, host: str, digest: int) -> bool | None:
-        key = f"{host[::-1]}."
-        covered: bool | None = False
-        if self._is_broad and self._broad.trie.prefixes(key):
-            covered = None
-        shard = self._shards[digest % len(self._shards)]
-        for _, slot in shard.trie.iter_prefixes_with_ids(key):
-            if shard.forms[slot] in self._plain_forms:
+        key = f".{host}"[::-1]
+        found = self._shards[digest % len(self._shards)].trie.prefixes(key)
+        if self._is_broad:
+            found += self._broad.trie.prefixes(key)
+        for name in found:
+            if name[-1:] == ".":
                 return True
-            covered = None
-        return covered
+        return glance(self.for_name(host, digest), host) if found else False
 
     def plainly_covers_path(self, hosts_key: str, path: str) -> bool | None:
         paths, text = self._paths, hosts_key + path
@@ -93,7 +90,8 @@ class MappedIndex(Index):
         rules = []
         for position, kind in table.rules_at(slot):
             if kind < FORMS:
-                rules.append(self._origins.rule(position, self._forms[kind].entry(key[-2::-1])))
+                entry = self._forms[kind].entry(key.removesuffix(".")[::-1])
+                rules.append(self._origins.rule(position, entry))
             else:
                 rules.append(self._decoded.get((position, kind)) or self._decode(position, kind))
         return rules

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from scrapy_url_is_in.index import Builder, Index, Origins
+from scrapy_url_is_in.index import Builder, Index, Origins, glance
 from scrapy_url_is_in.index.sieve import EVERYTHING, domain_hash, make_sieve
 from scrapy_url_is_in.index.trie import PrefixTrie
 from scrapy_url_is_in.rules import Entry, Rule
@@ -27,11 +27,7 @@ class MemoryIndex(Index):
         return found + self._names.get("", [])
 
     def plainly_covers(self, host: str, digest: int) -> bool | None:
-        rules = self.for_name(host, digest)
-        for hosts, port, paths in (rule.covers for rule in rules):
-            if not (port or paths) and hosts.rank(host) is not None:
-                return True
-        return None if rules else False
+        return glance(self.for_name(host, digest), host)
 
     def plainly_covers_path(self, hosts_key: str, path: str) -> bool | None:
         return None if self._paths.along(hosts_key + path) else False

@@ -9,7 +9,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from marisa_trie import Trie
+from marisa_trie import HUGE_CACHE, Trie
 
 FORMS = 255
 SECTIONS = 4
@@ -20,7 +20,8 @@ _OVERFLOWS = FORMS
 def pack_table(
     keys: list[str], positions: Iterable[int], kinds: Iterable[int], file_starts: list[int]
 ) -> list[bytes]:
-    trie = Trie(keys)
+    # With one trie, a rule would take three bytes more. With three, building takes longer.
+    trie = Trie(keys, num_tries=2, cache_size=HUGE_CACHE)
     slots = array("I", bytes(4 * len(trie)))
     forms = bytearray(len(trie))
     crowded: dict[int, dict[tuple[int, int], int]] = {}
@@ -33,7 +34,8 @@ def pack_table(
             crowded[slot] = {(bisect_left(file_starts, first), forms[slot]): first} if first else {}
             slots[slot], forms[slot] = position, _OVERFLOWS
         # Of a file's equal rules, only the last can win.
-        crowded[slot][bisect_left(file_starts, position), kind] = position
+        rules, rule = crowded[slot], (bisect_left(file_starts, position), kind)
+        rules[rule] = max(position, rules.get(rule, 0))
     overflow = array("I")
     for slot, rules in crowded.items():
         slots[slot] = len(overflow)
@@ -45,14 +47,14 @@ def pack_table(
 
 class Table:
     def __init__(self, sections: Sequence[memoryview]) -> None:
-        self._mapped, slots, self.forms, overflow = sections  # The trie does not keep its bytes.
+        self._mapped, slots, self._forms, overflow = sections  # The trie does not keep its bytes.
         self.trie = Trie().map(self._mapped)
         self._slots = slots.cast("I")
         self._overflow = overflow.cast("I")
 
     def rules_at(self, slot: int) -> Iterable[tuple[int, int]]:
         """Return the position and the kind of each rule of the key whose id is *slot*."""
-        form, start = self.forms[slot], self._slots[slot]
+        form, start = self._forms[slot], self._slots[slot]
         if form != _OVERFLOWS:
             return ((start, form),)
         overflow = self._overflow

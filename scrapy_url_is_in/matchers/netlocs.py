@@ -161,7 +161,5 @@ class TreeMatcher(_NetlocMatcher[Value]):
 
 
 def _read(netloc: str) -> tuple[str, int | None]:
-    if len(netloc) <= MAX_NAME_LENGTH and _is_plain(netloc):
-        return netloc, None
     host, port = read_authority(netloc.strip().removeprefix("."))
     return f".{host}" if netloc.lstrip().startswith(".") else host, port

@@ -17,14 +17,15 @@ from scrapy_url_is_in.policy.origins import Origin
 from scrapy_url_is_in.rules import Match, Rule
 from scrapy_url_is_in.sources import Source, SourceSpecs, parse_sources
 from scrapy_url_is_in.urls import MAX_URL_LENGTH, Unreadable, read_url
+from scrapy_url_is_in.urls.hosts import MAX_NAME_LENGTH
 from scrapy_url_is_in.urls.paths import normal_path
 
 MEMO_SIZE = 16_384
 
-# Scheme, host and port, if no step of the normaliser could move where they end.
-_origin_of = re.compile(r"https?://[a-z0-9._:-]{1,253}(?![^/?#])").match
-# An origin that is already normal, and the domain that `domain_hash` would take from it.
-_plain_origin = re.compile(r"https?://((?:[^.:]+\.)*?([^.:]+\.[a-z]+))").fullmatch
+# Scheme, host, port and a slash, if no step of the normaliser could move where they end.
+_is_origin = re.compile(r"https?://[A-Za-z0-9._:\[\]-]{1,253}/").fullmatch
+# An origin that is already normal: its host, and the domain that `domain_hash` takes from that.
+_plain_origin = re.compile(r"https?://((?:[a-z0-9_-]+\.)*([a-z0-9_-]+\.[a-z]+))/").fullmatch
 
 
 class Policy:
@@ -61,16 +62,16 @@ class Policy:
 
     def allows(self, url: str) -> bool:
         """Return ``decide(url).allowed``, by the fast path."""
-        found = _origin_of(url)
-        if found is None or len(url) > MAX_URL_LENGTH:
-            return self.decide(url).allowed
-        known = self._memo.get(found[0])
+        origin = url[: url.find("/", 8) + 1] or f"{url}/"
+        known = self._memo.get(origin)
         if known is None:
-            known = self._learn(found[0])
-        if known is True or known is False:
-            return known
-        allowed = known.allows(url, found.end())
-        return self.decide(url).allowed if allowed is None else allowed
+            known = self._learn(origin)
+        if len(url) <= MAX_URL_LENGTH:
+            if known is True or known is False:
+                return known
+            if known and (allowed := known.allows(url, len(origin) - 1)) is not None:
+                return allowed
+        return self.decide(url).allowed
 
     def decide(self, url: str) -> Decision:
         """Return the verdict on *url*, its reason, and the line behind it."""
@@ -103,28 +104,29 @@ class Policy:
             return origin.host_matches
         return origin.host_matches + origin.path_matches(normal_path(parts.path), parts.query)
 
-    def _learn(self, text: str) -> bool | Origin:
+    def _learn(self, text: str) -> bool | Origin | None:
         """Work out and remember the verdict on all of an origin, unless it depends on the path."""
-        plain = _plain_origin(text)
-        known: bool | Origin | None = self._screen(*plain.groups()) if plain else None
+        known: bool | Origin | None = None
+        if len(text) <= MAX_NAME_LENGTH and (plain := _plain_origin(text)):
+            # The usual cases: no rule names the host, or a plain ban does.
+            known = self._allows_unlisted
+            digest = crc32(plain[2].encode())
+            for layer, sieve, size in self._sieves:
+                if sieve[digest % size] >> (digest >> 29) & 1:  # may_hold(), without the call.
+                    covered = layer.index.plainly_covers(plain[1], digest)
+                    if covered and layer.is_final:
+                        known = False
+                        break
+                    if covered is not False:
+                        known = None
+        elif not _is_origin(text):
+            return None
         if known is None:
             known = self._survey(text)
-        if len(self._memo) >= MEMO_SIZE:
-            self._memo.clear()  # Cheaper than keeping an order, and hot origins are soon back.
-        self._memo[text] = known
-        return known
-
-    def _screen(self, host: str, domain: str) -> bool | None:
-        """Settle the usual cases: no rule names the host, or a plain ban does."""
-        digest = crc32(domain.encode())
-        known: bool | None = self._allows_unlisted
-        for layer, sieve, size in self._sieves:
-            if sieve[digest % size] >> (digest >> 29) & 1:  # may_hold(), without the call.
-                covered = layer.index.plainly_covers(host, digest)
-                if covered and layer.is_final:
-                    return False
-                if covered is not False:
-                    known = None
+        memo = self._memo
+        if len(memo) >= MEMO_SIZE:
+            memo.clear()  # Cheaper than keeping an order, and hot origins are soon back.
+        memo[text] = known
         return known
 
     def _survey(self, text: str) -> bool | Origin:

@@ -19,6 +19,11 @@ class Form(NamedTuple):
     www: str = ""
     """A label such as ``www.`` that precedes the name."""
 
+    @property
+    def covers_whole_name(self) -> bool:
+        """Whether a rule in this form covers the name that it is given, and all below it."""
+        return self.reach == Reach.DOMAIN and not self.www
+
     def entry(self, name: str) -> Entry:
         verdict, reach, wide, before, after, priority, www = self
         name = www + name

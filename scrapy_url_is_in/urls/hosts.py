@@ -13,6 +13,7 @@ MAX_NAME_LENGTH = 253
 PLAIN_NAME = r"(?:[a-z0-9_-]+\.)+[a-z]+"
 """A regex for names that are already normal, given that they are short enough."""
 
+_PLAIN_NAME = re.compile(PLAIN_NAME)
 _NAME = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*")
 _HOST_AND_PORT = re.compile(r"(\[[^\]]*\]|[^:]*)(?::(?:0*([1-9][0-9]{0,4}))?)?")
 _WWW = re.compile(r"www[0-9]*\.(?=[^.]+\.)")
@@ -22,8 +23,14 @@ class Unreadable(ValueError):
     """A URL or a pattern cannot be read. The message completes "cannot be read: ..."."""
 
 
+def is_plain_name(text: str) -> bool:
+    return len(text) <= MAX_NAME_LENGTH and _PLAIN_NAME.fullmatch(text) is not None
+
+
 def read_authority(text: str) -> tuple[str, int | None]:
     """Return the normal host and the port of ``user:password@host:port``."""
+    if is_plain_name(text):
+        return text, None
     if "\\" in text:
         raise Unreadable("clients disagree on a backslash before the path")
     parts = _HOST_AND_PORT.fullmatch(text.rpartition("@")[2])

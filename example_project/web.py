@@ -1,0 +1,46 @@
+"""A few made-up sites. They are served as an HTTP proxy on loopback, so no name is resolved."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+LINKS = {
+    "http://news.test/": [
+        "/story",
+        "/login",
+        "/archive/2019",
+        "/archive/2026",
+        "/sponsor",
+        "http://blog.test/",
+        "http://shop.test/",
+    ],
+    "http://blog.test/": ["/recipes", "/diary/monday"],
+    "http://shop.test/": ["/books", "/books?sort=price", "/cart", "http://www.private.test/"],
+}
+REDIRECTS = {"http://news.test/sponsor": "http://private.test/offer"}
+
+
+class Web(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.log = []
+        self.proxy = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        url = self.path
+        self.server.log.append(url)
+        links = "".join(f'<a href="{link}">{link}</a>' for link in LINKS.get(url, []))
+        body = b"" if url.endswith("/robots.txt") else f"<title>{url}</title>{links}".encode()
+        self.send_response(302 if url in REDIRECTS else 200)
+        if url in REDIRECTS:
+            self.send_header("Location", REDIRECTS[url])
+        self.send_header("Content-Type", "text/html")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *args):
+        pass

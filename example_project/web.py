@@ -36,7 +36,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(302 if url in REDIRECTS else 200)
         if url in REDIRECTS:
             self.send_header("Location", REDIRECTS[url])
-        self.send_header("Content-Type", "text/html")
+        self.send_header("Content-Type", "text/html; charset=utf-8")
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Connection", "close")
         self.end_headers()

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+HTML = "text/html; charset=utf-8"
+
 
 @dataclass
 class Page:
@@ -71,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         body = page.body.encode() if isinstance(page.body, str) else page.body
         self.send_response(page.status)
-        headers = {"Content-Type": "text/html", "Content-Length": len(body), **page.headers}
+        headers = {"Content-Type": HTML, "Content-Length": len(body), **page.headers}
         for name, value in {"Connection": "close", **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()

@@ -23,13 +23,14 @@ def read_file(lines: Lines, options: Options, sink: Sink) -> Report:
     """Send the rules in *lines* to *sink*. Raises `RuleError` if the file is refused."""
     reading = Reading(lines.label, options, sink)
     report = reading.report
-    report.format = options.format or _recognise(lines)
+    report.format = options.format or recognise(lines)
     READERS[report.format](lines, reading)
     report.lines, report.ends_in_line_break = lines.count, lines.ends_in_line_break
     return reading.finish()
 
 
-def _recognise(lines: Lines) -> str:
+def recognise(lines: Lines) -> str:
+    """Return the format of a file whose name and source do not give one."""
     sample = list(islice(filter(None, map(trimmed, filter(None, lines))), _SAMPLE_LINES))
     if aclj.recognises(sample):
         return "aclj"

@@ -73,6 +73,11 @@ class RemoteList:
                 self._store(body, _Copy(ruleset.current.files[0].sha256, next_conditions))
         return ruleset
 
+    def stored_file(self) -> ListFile | None:
+        """Return the last good copy, if there is one."""
+        copy = self._copy()
+        return self._file(self.folder / f"{copy.sha256}.list") if copy else None
+
     def _file(self, path: Path) -> ListFile:
         return ListFile.of(self._source, self._source.label, path)
 

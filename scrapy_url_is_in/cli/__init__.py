@@ -1,0 +1,38 @@
+"""The command ``scrapy-url-is-in``."""
+
+from typing import Any
+
+import click
+
+from scrapy_url_is_in.cli import check, compile, console, diff, dump, filter, lint, report
+
+
+class _Commands(click.Group):
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        with console.ending_cleanly():
+            return super().make_context(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with console.ending_cleanly(), console.showing_warnings():
+            return super().invoke(ctx)
+
+
+@click.group(
+    "scrapy-url-is-in",
+    cls=_Commands,
+    commands=[module.command for module in (check, filter, lint, dump, diff, compile, report)],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="scrapy-url-is-in", message="%(package)s %(version)s")
+def main() -> None:
+    """Ask questions of allow and deny lists, without a crawl.
+
+    Sources are given with --deny, --rules and --allow. Without them, a command uses the Scrapy
+    project that it is run in. Exit status 2 is an error.
+
+    \b
+    Examples:
+      scrapy-url-is-in check https://example.com/page
+      scrapy-url-is-in filter --deny optout.txt seeds.txt
+      scrapy-url-is-in lint optout.txt
+    """

@@ -1,0 +1,124 @@
+"""``check``: why is this URL allowed, or not?"""
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import click
+
+from scrapy_url_is_in.cli.console import COLOURS, FOUND, safe, say, styled
+from scrapy_url_is_in.cli.options import Selection, source_options
+from scrapy_url_is_in.policy import Policy
+from scrapy_url_is_in.policy.decision import Decision
+from scrapy_url_is_in.rules import ALLOWED, DISALLOWED, Rule, rank
+from scrapy_url_is_in.rules.patterns import Reach
+from scrapy_url_is_in.text import shown, without_passwords
+from scrapy_url_is_in.urls import Unreadable, Url, read_url
+from scrapy_url_is_in.urls.paths import normal_path, read_query
+
+
+@click.command("check", short_help="Say why URLs are allowed or not.")
+@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Write a line of JSON for each URL.")
+@source_options
+def command(selection: Selection, urls: tuple[str, ...], as_json: bool) -> None:
+    """Show the verdict on each URL, the line behind it, and the rules that lost.
+
+    Exit status 1 means that a URL is disallowed.
+
+    \b
+    Examples:
+      scrapy-url-is-in check --spider news http://news.test/archive/2019
+      scrapy-url-is-in check --deny optout.txt --json https://example.com/
+    """
+    policy = selection.policy()
+    answers = [_Answer.of(policy, url) for url in urls]
+    for answer in answers:
+        say([json.dumps(answer.fields())] if as_json else answer.lines())
+    if not all(answer.decision.allowed for answer in answers):
+        sys.exit(FOUND)
+
+
+class _Answer(NamedTuple):
+    url: str
+    decision: Decision
+    parts: Url | None = None
+    lost: tuple[Rule, ...] = ()
+    error: str | None = None
+
+    @classmethod
+    def of(cls, policy: Policy, url: str) -> "_Answer":
+        decision = policy.decide(url)
+        try:
+            matches = sorted(policy.matches(url) or [], key=rank, reverse=True)
+        except Unreadable as error:
+            return cls(url, decision, error=str(error))
+        lost = dict.fromkeys(match.rule for match in matches if match.rule != decision.rule)
+        return cls(url, decision, read_url(url), tuple(lost))
+
+    @property
+    def verdict(self) -> str:
+        return ALLOWED if self.decision.allowed else DISALLOWED
+
+    def fields(self) -> dict[str, Any]:
+        decision = self.decision
+        return {
+            "url": without_passwords(self.url),
+            "verdict": self.verdict,
+            "allowed": decision.allowed,
+            "tagged": decision.tagged,
+            "reason": decision.reason,
+            "rule": _public_fields(decision.rule) if decision.rule else None,
+            "read_as": _as_read(self.parts),
+            "error": self.error,
+            "lost": [_public_fields(rule) for rule in self.lost],
+        }
+
+    def lines(self) -> Iterator[str]:
+        verdict = "TAGGED" if self.decision.tagged else self.verdict
+        yield f"{styled(f'{verdict:<10}', COLOURS[verdict], bold=True)}  {shown(self.url)}"
+        for label, text in self._details():
+            yield f"  {label:<8}  {safe(text)}"
+
+    def _details(self) -> Iterator[tuple[str, str]]:
+        decision = self.decision
+        if decision.rule:
+            yield "reason", decision.reason + ", but its list only tags" * decision.tagged
+            yield "rule", self._described(decision.rule)
+        elif self.error:
+            yield "reason", f"{decision}: {self.error}"
+        else:
+            yield "reason", str(decision) if self.parts else "default: it fetches nothing"
+        if as_read := _as_read(self.parts):
+            yield "read as", shown(as_read)
+        for rule in self.lost:
+            yield "also" if rule.verdict == self.verdict else "lost", self._described(rule)
+
+    def _described(self, rule: Rule) -> str:
+        assert self.parts  # A rule covers it.
+        hosts = rule.covers.hosts._replace(wide=False)
+        is_wide = hosts.reach != Reach.NETWORK and hosts.rank(self.parts.host) is None
+        return f"{rule} (a ban is read wide)" if is_wide else str(rule)
+
+
+def _public_fields(rule: Rule) -> dict[str, Any]:
+    return {name: getattr(rule, name) for name in ("pattern", "verdict", "source", "file", "line")}
+
+
+def _as_read(parts: Url | None) -> str | None:
+    """Return the host, port, path and query in the form that rules are compared with."""
+    if not parts or not parts.host:
+        return None
+    try:
+        path = normal_path(parts.path)
+    except Unreadable:  # No rule has looked at it.
+        path = parts.path
+    host = f"[{parts.host}]" if ":" in parts.host else parts.host
+    port = f":{parts.port}" if parts.port else ""
+    query = "&".join(
+        f"{name}={value}"
+        for name, values in read_query(parts.query).items()
+        for value in sorted(values)
+    )
+    return without_passwords(f"{host}{port}{path}{'?' * bool(query)}{query}")

@@ -1,0 +1,64 @@
+"""``compile``: fill the cache ahead of time."""
+
+import mmap
+
+import click
+
+from scrapy_url_is_in.cli.console import Failure, counted, safe, say, warn
+from scrapy_url_is_in.cli.options import Selection, source_options
+from scrapy_url_is_in.index.mapped import MappedIndex
+from scrapy_url_is_in.loading.cache import Cache
+from scrapy_url_is_in.loading.load import check_roles, load
+from scrapy_url_is_in.loading.remote import RemoteList
+from scrapy_url_is_in.loading.rulesets import RuleSet
+from scrapy_url_is_in.sources import Source
+
+
+@click.command("compile", short_help="Fill the cache, so that a crawl starts at once.")
+@source_options
+def command(selection: Selection) -> None:
+    """Compile large sources and store remote lists, as the first crawl would.
+
+    In a project, this takes the sources of all spiders unless --spider names one.
+
+    \b
+    Examples:
+      scrapy-url-is-in compile
+      scrapy-url-is-in compile --deny ut1/ --cache-dir /var/cache/url-is-in
+    """
+    done: dict[tuple[Source, str], RuleSet] = {}
+    for sources, cache in _crawls(selection):
+        keys = [(source, str(cache.folder)) for source in sources]
+        for source, key in zip(sources, keys, strict=True):
+            if key not in done:
+                done[key] = _compile(source, cache)
+        check_roles([done[key] for key in keys])
+    if not done:
+        warn("There is nothing to compile.")
+
+
+def _crawls(selection: Selection) -> list[tuple[list[Source], Cache]]:
+    if not selection.is_empty:
+        return [selection.resolve()]
+    from scrapy_url_is_in.cli import project  # Scrapy is slow to import.
+
+    return [
+        (config.sources, Cache(selection.cache_dir) if selection.cache_dir else config.cache)
+        for config in project.read_all_configs()
+    ]
+
+
+def _compile(source: Source, cache: Cache) -> RuleSet:
+    ruleset = load(source, cache)
+    index = ruleset.current.index
+    is_large = isinstance(index, MappedIndex)
+    # A crawl carries on from memory, but here a cache that stays empty is the failure.
+    in_memory = isinstance(index, MappedIndex) and not isinstance(index.data.obj, mmap.mmap)
+    if in_memory or (source.is_remote and not RemoteList(source, cache).stored_file()):
+        raise Failure(f"{source.label} cannot be kept in {cache.folder}.")
+    if is_large or source.is_remote:
+        outcome = f"{'compiled' if is_large else 'stored'} in {cache.folder}"
+    else:
+        outcome = "small enough to need no cache"
+    say([safe(f"{source.label}: {counted(ruleset.rules, 'rule')}, {outcome}")])
+    return ruleset

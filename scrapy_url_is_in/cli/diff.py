@@ -1,0 +1,134 @@
+"""``diff``: what will this change do to a crawl?"""
+
+import sys
+from collections.abc import Iterator
+from itertools import chain
+from typing import get_args
+
+import click
+
+from scrapy_url_is_in.cli import fields
+from scrapy_url_is_in.cli.console import COLOURS, FOUND, safe, say, styled, warn
+from scrapy_url_is_in.cli.contents import Contents, files_of, read_sound
+from scrapy_url_is_in.cli.fields import Field
+from scrapy_url_is_in.cli.options import cache_dir_option, sources_of
+from scrapy_url_is_in.cli.spelling import Speller
+from scrapy_url_is_in.loading.build import build
+from scrapy_url_is_in.loading.cache import Cache
+from scrapy_url_is_in.policy import Policy
+from scrapy_url_is_in.rules import ALLOWED, DISALLOWED, Rule
+from scrapy_url_is_in.sources import Role, Source
+
+
+@click.command("diff", short_help="Show what changes between two versions of a source.")
+@click.argument("old")
+@click.argument("new")
+@click.option(
+    "--role",
+    type=click.Choice(get_args(Role)),
+    default="rules",
+    show_default=True,
+    help="How to read both.",
+)
+@click.option(
+    "--urls",
+    type=click.Path(allow_dash=True),
+    metavar="FILE",
+    help="Show the URLs of this file whose verdict changes, and not the rules.",
+)
+@fields.field_option
+@fields.delimiter_option
+@cache_dir_option
+def command(
+    old: str,
+    new: str,
+    role: Role,
+    urls: str | None,
+    field: str | None,
+    delimiter: str | None,
+    cache_dir: str | None,
+) -> None:
+    """Show the rules that were removed from the source OLD, and added to NEW.
+
+    Rules are compared by meaning, so spelling, comments and format make no difference. Exit
+    status 1 means that something changes.
+
+    \b
+    Examples:
+      scrapy-url-is-in diff <(git show HEAD:site.rules) site.rules
+      scrapy-url-is-in diff --role deny old.txt new.txt --urls crawled.jsonl
+    """
+    where = fields.parse_field(field, delimiter)
+    before, after = sources_of(role, [old]), sources_of(role, [new])
+    if urls is None:
+        changes = _changed_rules(_contents(before), _contents(after), Speller(role))
+    else:
+        cache = Cache(cache_dir)
+        changes = _changed_urls(_policy(before, cache), _policy(after, cache), urls, where)
+    if first := next(changes, None):
+        say(chain([first], changes))
+        sys.exit(FOUND)
+
+
+def _contents(sources: list[Source]) -> list[Contents]:
+    contents = []
+    for source in sources:
+        with files_of(source) as files:
+            contents += read_sound(source, files)
+    return contents
+
+
+def _changed_rules(old: list[Contents], new: list[Contents], speller: Speller) -> Iterator[str]:
+    before, after = _meanings(old), _meanings(new)
+    for sign, colour, files, changed in (
+        ("-", "red", old, before - after),
+        ("+", "green", new, after - before),
+    ):
+        for rule in (rule for file in files if changed for rule in file.rules()):
+            if (meaning := rule.verdict + _subject(rule)) in changed:
+                changed.remove(meaning)
+                line = not rule.priority and speller.exactly(rule.covers, rule.verdict)
+                text = f"{sign} {line or f'{rule.pattern} {rule.verdict}'}"
+                yield styled(safe(text), colour) + safe(f"  # {rule.file}:{rule.line}")
+
+
+def _meanings(files: list[Contents]) -> set[str]:
+    meanings: set[str] = set()
+    for file in files:
+        # Of a file's lines with one pattern, only the last counts.
+        verdicts = {_subject(rule): rule.verdict for rule in file.rules()}
+        meanings.update(verdict + subject for subject, verdict in verdicts.items())
+    return meanings
+
+
+def _subject(rule: Rule) -> str:
+    """Return what *rule* is about, in a string: a million patterns take too much memory."""
+    (reach, name, wide), port, paths = rule.covers
+    return f"{rule.priority:d}{reach:d}{wide:d}{name} {port or ''} {paths or ''}"
+
+
+def _policy(sources: list[Source], cache: Cache) -> Policy:
+    """Unlike a crawl, take a remote list as it is now, and a file of exceptions by itself."""
+    rulesets = []
+    for source in sources:
+        with files_of(source) as files:
+            rulesets.append(build(source, files, cache))
+        for warning in rulesets[-1].warnings():
+            warn(warning)
+    return Policy(rulesets)
+
+
+def _changed_urls(old: Policy, new: Policy, name: str, field: Field | None) -> Iterator[str]:
+    without_url = 0
+    for block, where in fields.batches_of(name, field):
+        if where is None or block.is_overlong:
+            continue
+        for url in where.urls([line for line in block.lines() if line.strip()]):
+            without_url += not url
+            if (allowed := new.allows(url)) != old.allows(url):
+                verdict = ALLOWED if allowed else DISALLOWED
+                heading = styled(f"now {verdict:<10}", COLOURS[verdict])
+                # The side that disallows is the one with a reason to give.
+                why = f"was {old.decide(url)}" if allowed else new.decide(url)
+                yield f"{heading}  {safe(url)}  ({safe(why)})"
+    fields.warn_of_missing_urls(without_url)

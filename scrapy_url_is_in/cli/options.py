@@ -1,0 +1,92 @@
+"""The options that name sources, and the Scrapy project that stands in for them."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import click
+
+from scrapy_url_is_in.cli.console import Failure
+from scrapy_url_is_in.loading.cache import Cache
+from scrapy_url_is_in.policy import Policy
+from scrapy_url_is_in.sources import Role, Source, parse_sources
+
+_OWN_SCOPE = -1  # Neither the project's nor the spider's, so --allow narrows both.
+
+cache_dir_option = click.option(
+    "--cache-dir",
+    type=click.Path(),
+    metavar="DIR",
+    help="Where compiled and remote lists are kept.",
+)
+
+_OPTIONS = [
+    click.option(
+        "--deny",
+        multiple=True,
+        metavar="SOURCE",
+        help="A deny list: a file, folder, glob, pkg: path, URL or JSON dict. Repeatable.",
+    ),
+    click.option("--rules", multiple=True, metavar="SOURCE", help="A rule file. Repeatable."),
+    click.option("--allow", multiple=True, metavar="SOURCE", help="The scope. Repeatable."),
+    click.option("--spider", metavar="NAME", help="Use the project's sources and this spider's."),
+    cache_dir_option,
+]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the options say."""
+
+    given: list[Source]
+    spider: str | None
+    cache_dir: str | None
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.given and self.spider is None
+
+    def resolve(self) -> tuple[list[Source], Cache]:
+        """Return the sources in force, and their cache."""
+        if self.given and self.spider is None:
+            return self.given, Cache(self.cache_dir)
+        from scrapy_url_is_in.cli import project  # Scrapy is slow to import.
+
+        config = project.read_config(self.spider)
+        cache = Cache(self.cache_dir) if self.cache_dir else config.cache
+        return config.sources + self.given, cache
+
+    def policy(self) -> Policy:
+        return Policy.from_sources(*self.resolve())
+
+
+def source_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give *command* the options, and their `Selection` as its first argument."""
+
+    @wraps(command)
+    def with_selection(spider: str | None, cache_dir: str | None, **others: Any) -> None:
+        roles: tuple[Role, ...] = ("deny", "rules", "allow")
+        given = [source for role in roles for source in sources_of(role, others.pop(role))]
+        command(Selection(given, spider, cache_dir), **others)
+
+    for option in reversed(_OPTIONS):
+        option(with_selection)
+    return with_selection
+
+
+def sources_of(role: Role, arguments: Sequence[str]) -> list[Source]:
+    specs = [spec for argument in arguments for spec in _specs(argument)]
+    return parse_sources(role, specs, scope=_OWN_SCOPE if role == "allow" else 0)
+
+
+def _specs(argument: str) -> list[Any]:
+    # A glob may start with [ too.
+    if not "".join(argument.split()).startswith(("{", "[{", '["')):
+        return [argument]
+    try:
+        specs = json.loads(argument)
+    except (ValueError, RecursionError) as error:
+        raise Failure(f"The JSON of a source is broken: {error}.") from None
+    return specs if isinstance(specs, list) else [specs]

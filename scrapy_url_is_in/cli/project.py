@@ -1,0 +1,92 @@
+"""Read the Scrapy project around the working folder as a crawl would, but start nothing."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from scrapy.addons import AddonManager
+from scrapy.settings import BaseSettings, Settings
+from scrapy.spiderloader import get_spider_loader
+from scrapy.utils.misc import load_object
+from scrapy.utils.project import ENVVAR, get_project_settings
+
+from scrapy_url_is_in.cli.console import Failure, warn
+from scrapy_url_is_in.crawl.addon import Addon
+from scrapy_url_is_in.crawl.config import Config
+from scrapy_url_is_in.crawl.middlewares import UrlIsInDownloaderMiddleware
+from scrapy_url_is_in.errors import RuleError, suggestion
+
+
+def read_config(spider_name: str | None) -> Config:
+    """Return the plugin's settings, and warn where a crawl would not act on their verdicts."""
+    with _running_the_project():
+        settings = _project_settings()
+        config = _config(settings, spider_name)
+        is_installed = _is_installed(settings)
+    if not config.sources:
+        warn("The project has no URL_IS_IN_DENY, URL_IS_IN_RULES or URL_IS_IN_ALLOW.")
+    elif not is_installed:
+        warn(
+            "The plugin is not in the project's settings, so a crawl ignores these rules. "
+            'Add ADDONS = {"scrapy_url_is_in.Addon": 100}.'
+        )
+    elif not config.enabled:
+        warn("URL_IS_IN_ENABLED is False, so a crawl ignores these rules.")
+    elif config.tags:
+        warn('URL_IS_IN_ACTION is "tag": a crawl fetches what the rules or the scope disallow.')
+    return config
+
+
+def read_all_configs() -> list[Config]:
+    """Return the plugin's settings for the project, and for each of its spiders."""
+    with _running_the_project():
+        settings = _project_settings()
+        names = sorted(get_spider_loader(settings).list())
+        return [_config(settings.copy(), name) for name in (None, *names)]
+
+
+@contextmanager
+def _running_the_project() -> Iterator[None]:
+    """A project's modules may print, and may raise anything."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except (Failure, RuleError):
+        raise
+    except Exception as error:
+        raise Failure(f"The project cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def _project_settings() -> Settings:
+    settings = get_project_settings()
+    if not settings[ENVVAR.removeprefix("SCRAPY_")]:
+        raise Failure("No Scrapy project here. Name a source with --deny, --rules or --allow.")
+    AddonManager.load_pre_crawler_settings(settings)
+    return settings
+
+
+def _config(settings: Settings, spider_name: str | None) -> Config:
+    if spider_name is None:
+        return Config.read(settings, None)
+    loader = get_spider_loader(settings)
+    if spider_name not in (names := loader.list()):
+        hint = suggestion(spider_name, names) if names else "The project has none."
+        raise Failure(f"Unknown spider {spider_name!r}. {hint}")
+    spider = loader.load(spider_name)
+    spider.update_settings(settings)
+    return Config.read(settings, spider)
+
+
+def _is_installed(settings: Settings) -> bool:
+    if _enables(settings["ADDONS"], Addon):
+        Addon().update_settings(settings)
+    return _enables(settings.getwithbase("DOWNLOADER_MIDDLEWARES"), UrlIsInDownloaderMiddleware)
+
+
+def _enables(components: BaseSettings, wanted: type) -> bool:
+    loaded = (
+        load_object(path)
+        for path, priority in components.items()
+        if priority is not None and not str(path).startswith("scrapy.")
+    )
+    return any(isinstance(one, type) and issubclass(one, wanted) for one in loaded)

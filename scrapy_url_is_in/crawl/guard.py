@@ -81,10 +81,10 @@ class Guard:
         for ruleset in self.policy.rulesets:
             files = len(ruleset.current.files)
             logger.info(
-                "%s %s: %s rules%s%s",
+                "%s %s: %s%s%s",
                 _ROLE_NAMES[ruleset.role],
                 ruleset.label,
-                f"{ruleset.rules:,}",
+                ruleset.size,
                 f" in {files:,} files" if files > 1 else "",
                 ", whose hits are tagged and fetched" if ruleset.tags else "",
                 extra=extra,

@@ -68,7 +68,7 @@ class Recorder:
             if (count := self._stats.get_value(f"url_is_in/dropped/{reason}"))
         )
         logger.info(
-            "Dropped %s requests%s, tagged %s, and discarded %s responses",
+            "Requests dropped: %s%s, tagged: %s. Responses discarded: %s",
             f"{self._events['drop']:,}",
             f" ({reasons})" if reasons else "",
             f"{self._events['tag']:,}",

@@ -96,7 +96,7 @@ class Reloader:
             )
         else:
             self._stats.inc_value("url_is_in/reload/ok")
-            message = f"Reloaded %s: {ruleset.rules:,} rules ({ruleset.rules - before.rules:+,})"
+            message = f"Reloaded %s: {ruleset.size} ({ruleset.rules - before.rules:+,})"
             logger.info(message, ruleset.label, extra=extra)
         for warning in ruleset.warnings():
             logger.warning("%s", warning, extra=extra)

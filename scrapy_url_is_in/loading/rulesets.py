@@ -48,6 +48,10 @@ class RuleSet:
         return sum(file.report.bans for file in self.current.files)
 
     @property
+    def size(self) -> str:
+        return "1 rule" if self.rules == 1 else f"{self.rules:,} rules"
+
+    @property
     def contents(self) -> list[list[tuple[str, str]]]:
         """What tells two rule sets of one source apart."""
         versions = (*self.held, self.current)

@@ -1,0 +1,91 @@
+"""The checks around the download handler. They fail if Scrapy changes the names they lean on."""
+
+import urllib.request
+
+import pytest
+from scrapy.core.downloader.handlers import DownloadHandlers
+from scrapy.http import HtmlResponse
+
+from scrapy_url_is_in import RequestDisallowed, RuleError
+from tests.crawl.spiders import lines, own_stats
+from tests.support.site import redirect
+
+HOME, BAD = "http://ok.test/", "http://bad.test/"
+
+
+class FollowsRedirects:
+    """Another project's handler, which follows redirects by itself."""
+
+    lazy = True
+
+    async def download_request(self, request):
+        with urllib.request.build_opener().open(request.url) as answer:
+            return HtmlResponse(answer.url, body=answer.read(), encoding="utf-8")
+
+    async def close(self):
+        pass
+
+
+class Rewrites:
+    def process_request(self, request):
+        request._set_url(request.url.replace("ok.test/old", "bad.test/"))
+
+
+class Answers:
+    def process_request(self, request):
+        return HtmlResponse(BAD, encoding="utf-8")
+
+
+OTHER_HANDLER = {"DOWNLOAD_HANDLERS": {"http": FollowsRedirects}}
+
+
+@pytest.mark.parametrize("handler", [{}, OTHER_HANDLER], ids=["Scrapy's", "another"])
+def test_a_url_changed_by_a_later_middleware(site, crawl, handler):
+    middlewares = {Rewrites: 950}
+    crawler = crawl(
+        HOME,
+        f"{HOME}old",
+        DOWNLOADER_MIDDLEWARES=middlewares,
+        URL_IS_IN_DENY=lines("bad.test"),
+        **handler,
+    )
+    assert site.fetched == [HOME]
+    assert [type(error) for error in crawler.spider.errors] == [RequestDisallowed]
+    assert own_stats(crawler)["dropped"] == 1
+
+
+def test_a_response_from_a_banned_url_reaches_neither_spider_nor_cache(site, crawl, tmp_path):
+    site.pages |= {"/1": redirect(BAD), "/2": redirect(HOME)}
+    cache = {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(tmp_path / "cache")}
+    crawler = crawl(
+        f"{HOME}1", f"{HOME}2", URL_IS_IN_DENY=lines("bad.test"), **OTHER_HANDLER, **cache
+    )
+    assert [response.url for response in crawler.spider.responses] == [HOME]
+    assert own_stats(crawler) == {"discarded": 1}
+    assert crawler.stats.get_value("httpcache/store") == 1
+
+
+def test_a_response_made_by_a_middleware(crawl):
+    crawler = crawl(HOME, DOWNLOADER_MIDDLEWARES={Answers: 950}, URL_IS_IN_DENY=lines("bad.test"))
+    assert crawler.spider.responses == []
+    assert own_stats(crawler) == {"discarded": 1}
+
+
+def test_a_response_from_a_tagged_url(site, crawl):
+    site.pages[HOME] = redirect(BAD)
+    crawler = crawl(HOME, URL_IS_IN_DENY=lines("bad.test", action="tag"), **OTHER_HANDLER)
+    assert [response.meta["url_is_in"]["line"] for response in crawler.spider.responses] == [1]
+    assert own_stats(crawler)["tagged"] == 1
+
+
+def test_a_robots_txt_from_a_banned_url_forbids_the_site(site, crawl):
+    site.pages["/robots.txt"] = redirect(BAD)
+    crawler = crawl(HOME, ROBOTSTXT_OBEY=True, URL_IS_IN_DENY=lines("bad.test"), **OTHER_HANDLER)
+    assert HOME not in site.fetched
+    assert crawler.stats.get_value("robotstxt/forbidden") == 1
+
+
+def test_a_scrapy_without_the_hook_is_refused(crawl, monkeypatch):
+    monkeypatch.delattr(DownloadHandlers, "download_request_async")
+    with pytest.raises(RuleError, match="version of Scrapy"):
+        crawl(HOME, URL_IS_IN_DENY=lines("bad.test"))

@@ -1,0 +1,177 @@
+"""Rules that change while a crawl runs. tests/test_watch.py has the ways that files change."""
+
+import json
+import threading
+from pathlib import Path
+
+from scrapy import signals
+from scrapy.exceptions import DontCloseSpider
+from scrapy.utils.asyncio import create_looping_call
+
+from scrapy_url_is_in import RequestDisallowed
+from tests.crawl.spiders import Follower, own_stats
+from tests.support.site import Page, Site
+
+FAST = {"URL_IS_IN_RELOAD_INTERVAL": 0.05}
+
+
+class Scripted(Follower):
+    """Stays open while `script`, a generator, runs. Each condition that it yields is waited for."""
+
+    @classmethod
+    def from_crawler(cls, crawler, *args, **kwargs):
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        crawler.signals.connect(spider.stay_open, signals.spider_idle)
+        crawler.signals.connect(spider.begin, signals.spider_opened)
+        return spider
+
+    def begin(self):
+        self.steps, self.condition = self.script(self), lambda: True
+        self.loop = create_looping_call(self.step)
+        self.loop.start(0.01, now=False)
+
+    def step(self):
+        if self.condition():
+            self.condition = next(self.steps, None)
+            if not self.condition:
+                self.loop.stop()
+                self.crawler.engine.crawl(self.request("data:,"))  # Idle again, without delay.
+
+    def stay_open(self):
+        if self.condition:
+            raise DontCloseSpider
+
+    def visit(self, *urls):
+        done = len(self.responses) + len(self.errors) + len(urls)
+        for url in urls:
+            self.crawler.engine.crawl(self.request(url).replace(dont_filter=True))
+        return lambda: len(self.responses) + len(self.errors) >= done
+
+    def stat(self, name, count=1):
+        return lambda: own_stats(self.crawler).get(name, 0) >= count
+
+
+def test_a_takedown_stops_what_waits_in_a_slot(site, crawl):
+    Path("million.txt").write_text("".join(f"host{n}.example\n" for n in range(1_000_000)))
+    Path("takedowns.txt").write_text("")
+    swapped = threading.Event()
+    site.pages["/0"] = lambda handler: swapped.wait(60) and Page()
+
+    def script(spider):
+        spider.visit("http://owner.test/0")
+        yield lambda: site.fetched
+        spider.visit(*(f"http://owner.test/{n}" for n in range(1, 31)))
+        yield lambda: len(spider.crawler.engine.downloader.slots["owner.test"].queue) == 30
+        Path("takedowns.txt").write_text("owner.test\n")
+        yield lambda: spider.reloads
+        swapped.set()
+        yield spider.stat("dropped", 30)
+        yield spider.visit("http://other.test/")
+
+    crawler = crawl(
+        spider=Scripted,
+        script=script,
+        URL_IS_IN_DENY=["million.txt", "takedowns.txt"],
+        CONCURRENT_REQUESTS=64,
+        CONCURRENT_REQUESTS_PER_DOMAIN=1,
+        **FAST,
+    )
+    assert site.fetched == ["http://owner.test/0", "http://other.test/"]
+    assert [type(error) for error in crawler.spider.errors] == [RequestDisallowed] * 30
+
+
+def test_reloads_are_counted_logged_signalled_and_audited(site, crawl, log):
+    path = Path("deny.txt")
+    path.write_text("a.test\n")
+    urls = [f"http://{name}.test/" for name in "abc"]
+
+    def script(spider):
+        path.write_text("a.test DISALOWED\n")
+        yield spider.stat("reload/failed")
+        yield spider.visit(urls[0])
+        path.write_text("")
+        yield spider.stat("reload/failed", 2)
+        yield spider.visit(urls[0])
+        path.write_text("b.test\nc.test by mail\n")
+        yield spider.stat("reload/ok")
+        yield spider.visit(*urls)
+
+    crawler = crawl(
+        spider=Scripted, script=script, URL_IS_IN_DENY=path, URL_IS_IN_AUDIT_LOG="a.jsonl", **FAST
+    )
+    assert site.fetched == [urls[0]]
+    assert ["deny.txt:1" in log("ERROR")[0], "has become empty" in log("ERROR")[1]] == [True, True]
+    assert "Reloaded deny.txt: 2 rules (+2)" in log("INFO")
+    assert "deny.txt:2: damaged" in log("WARNING")[0]
+    assert not crawler.spider.reloads[-1][1].allows(urls[1])
+    events = [json.loads(line)["event"] for line in Path("a.jsonl").read_text().splitlines()]
+    assert events == ["load", "drop", "reload", "drop", "reload", "drop", "drop"]
+
+
+def test_a_large_list_is_rebuilt_while_the_crawl_goes_on(site, crawl):
+    def write(last):
+        Path("big.txt").write_text("".join(f"h{n}.example\n" for n in range(100_000)) + last)
+
+    def script(spider):
+        write("new.test\n")
+        while not spider.reloads:
+            yield spider.visit("http://ok.test/", "http://old.test/")
+        yield spider.visit("http://new.test/")
+
+    write("old.test\n")
+    crawler = crawl(spider=Scripted, script=script, URL_IS_IN_DENY="big.txt", **FAST)
+    assert site.fetched.count("http://ok.test/") > 3
+    assert "http://new.test/" not in site.fetched
+    assert crawler.spider.signalled[-1][1].rule.line == 100_001
+
+
+def test_a_scope_that_would_allow_nothing_is_not_taken(site, crawl):
+    Path("scope.txt").write_text("a.test\n")
+
+    def script(spider):
+        Path("scope.txt").write_text("")
+        yield spider.stat("reload/failed")
+        yield spider.visit("http://a.test/", "http://b.test/")
+
+    crawl(spider=Scripted, script=script, URL_IS_IN_ALLOW="scope.txt", **FAST)
+    assert site.fetched == ["http://a.test/"]
+
+
+def test_a_remote_list_is_followed_outside_the_rules(site, crawl, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Site({"/list": Page("a.test\n127.0.0.1\n")}) as server:
+
+        def script(spider):
+            server.pages["/list"] = Page(status=500)
+            yield spider.stat("reload/failed")
+            yield spider.visit("http://a.test/", "http://b.test/1")
+            server.pages["/list"] = Page("a.test\nb.test\n")
+            yield spider.stat("reload/ok")
+            yield spider.visit("http://b.test/2")
+
+        deny = {"path": f"{server.url}/list", "refresh": 0.05}
+        crawl(spider=Scripted, script=script, URL_IS_IN_DENY=deny)
+    assert site.fetched == ["http://b.test/1"]
+
+
+def test_an_interval_of_0_turns_reloading_off_and_threads_end_with_the_crawl(crawl):
+    Path("deny.txt").write_text("a.test\n")
+    seen = []
+
+    def watchers():
+        return [thread for thread in threading.enumerate() if "url-is-in reload" in thread.name]
+
+    def script(spider):
+        yield spider.visit("http://b.test/")
+        seen.append(len(watchers()))
+
+    for interval in (5, 0):
+        crawl(
+            spider=Scripted,
+            script=script,
+            URL_IS_IN_DENY="deny.txt",
+            URL_IS_IN_RELOAD_INTERVAL=interval,
+        )
+        for thread in watchers():
+            thread.join(30)
+    assert seen == [1, 0]

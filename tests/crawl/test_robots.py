@@ -1,0 +1,88 @@
+import pytest
+from scrapy import Request
+from scrapy.http.request import NO_CALLBACK
+
+from scrapy_url_is_in import RequestDisallowed
+from tests.crawl.spiders import Follower, lines, own_stats
+from tests.support.site import Page, redirect
+
+ROBOTS, PAGE, SECRET = (f"http://a.test/{path}" for path in ("robots.txt", "docs/1", "docs/secret"))
+RULES = Page("User-agent: *\nDisallow: /docs/secret\n")
+ONLY_DOCS = {
+    "scope": {"URL_IS_IN_ALLOW": lines("=a.test/docs")},
+    "star": {"URL_IS_IN_RULES": lines("* DISALLOWED", "=a.test/docs ALLOWED")},
+    "host": {"URL_IS_IN_RULES": lines("a.test DISALLOWED", "a.test/docs ALLOWED")},
+    "path": {"URL_IS_IN_DENY": lines("*/*.txt$")},
+}
+
+
+@pytest.mark.parametrize("settings", ONLY_DOCS.values(), ids=ONLY_DOCS)
+def test_robots_txt_is_fetched_and_obeyed(site, crawl, settings):
+    site.pages[ROBOTS] = RULES
+    crawler = crawl(PAGE, SECRET, ROBOTSTXT_OBEY=True, **settings)
+    assert site.fetched == [ROBOTS, PAGE]
+    assert own_stats(crawler) == {}
+
+
+@pytest.mark.parametrize(
+    ("rules", "hop"),
+    [
+        ("scope", "http://cdn.test/robots/a.txt"),
+        ("star", "http://cdn.test/robots/a.txt"),
+        *((rules, "http://www.a.test/robots.txt") for rules in ONLY_DOCS),
+    ],
+)
+def test_its_redirects_are_followed(site, crawl, rules, hop):
+    site.pages |= {ROBOTS: redirect(hop), hop: RULES}
+    crawl(PAGE, SECRET, ROBOTSTXT_OBEY=True, **ONLY_DOCS[rules])
+    assert site.fetched == [ROBOTS, hop, PAGE]
+
+
+@pytest.mark.parametrize(
+    "hop",
+    ["http://bad.test/robots.txt", "http://a.test/private/robots.txt", "http://b.test/robots.txt"],
+)
+def test_a_disallowed_hop_forbids_the_site(site, crawl, log, hop):
+    site.pages[ROBOTS] = redirect(hop)
+    deny = lines("bad.test", "a.test/private", "b.test/robots.txt")
+    crawler = crawl(PAGE, ROBOTSTXT_OBEY=True, URL_IS_IN_DENY=deny)
+    assert site.fetched == [ROBOTS]
+    assert crawler.stats.get_value("robotstxt/forbidden") == 1
+    assert any("Disallow: /" in message and hop in message for message in log("WARNING"))
+
+
+def test_a_banned_host_sees_no_robots_request(site, crawl):
+    crawl(PAGE, ROBOTSTXT_OBEY=True, URL_IS_IN_DENY=lines("a.test"))
+    assert site.fetched == []
+
+
+@pytest.mark.parametrize(
+    "meta", [{}, {"redirect_urls": [ROBOTS]}, {"_url_is_in_robots": (ROBOTS, [PAGE])}]
+)
+def test_a_lookalike_request_does_not_pass(site, crawl, meta):
+    class Imitator(Follower):
+        async def parse(self, response):
+            request = Request(
+                "http://b.test/robots.txt", NO_CALLBACK, meta={"dont_obey_robotstxt": True, **meta}
+            )
+            try:
+                await self.crawler.engine.download_async(request)
+            except RequestDisallowed as error:
+                self.errors.append(error.decision.reason)
+
+    crawler = crawl(PAGE, spider=Imitator, ROBOTSTXT_OBEY=True, URL_IS_IN_ALLOW=lines("a.test"))
+    assert site.fetched == [ROBOTS, PAGE]
+    assert crawler.spider.errors == ["scope"]
+
+
+def test_allowed_overrides_neither_robots_txt_nor_allowed_domains(site, crawl):
+    site.pages[ROBOTS] = RULES
+    rules = lines("* DISALLOWED", "a.test ALLOWED", "b.test ALLOWED")
+    crawl(
+        SECRET,
+        "http://b.test/",
+        ROBOTSTXT_OBEY=True,
+        URL_IS_IN_RULES=rules,
+        allowed_domains=["a.test"],
+    )
+    assert site.fetched == [ROBOTS]

@@ -1,0 +1,1 @@
+"""Run scrapy-url-is-in beside other matchers. See docs/benchmarks.md."""

@@ -1,0 +1,80 @@
+"""What more rules, more files and more rules on one path cost."""
+
+import random
+import string
+from functools import partial
+
+from benchmarks import verdicts
+from benchmarks.contenders import Ours
+from benchmarks.measures.loads import empty_cache, load
+from benchmarks.race import Entrant, race
+from benchmarks.results import Figure, Target, figures
+from benchmarks.workload import count_lines, read
+
+_FILES = 50
+
+
+def scale(work):
+    small, big = f"{work.host_count:,} rules", f"{count_lines(work.big_hosts):,} rules"
+    # The long load runs once, so it is held against the mean of its neighbours, not their best.
+    before = load(partial(Ours, work.hosts, empty_cache(work)), work)
+    long = load(partial(Ours, work.big_hosts, work.cache), work)
+    after = load(partial(Ours, work.hosts, empty_cache(work)), work)
+    seconds = {small: (before.seconds + after.seconds) / 2, big: long.seconds}
+    entrants = {
+        name: _entrant(work, rules, verdicts.by_host(rules, work.cold_urls))
+        for name, rules in ((small, work.hosts), (big, work.big_hosts))
+    }
+    times = race(entrants, 2 * work.rounds)
+    yield from figures("First load, by size", seconds, "s")
+    yield Figure("Peak memory of a first load", small, before.peak, "MB")
+    yield Figure("Peak memory of a first load", big, long.peak, "MB")
+    yield from figures("A look-up, by size", times, "µs")
+    yield Target(f"{big}: first load time over {small}", seconds[big] / seconds[small], at_most=12)
+    yield Target(f"{big}: peak memory", long.peak / 1000, "GB", at_most=2)
+    yield Target(f"{big}: look-up time over {small}", times[big] / times[small], at_most=1.5)
+
+
+def folder(work):
+    hosts = list(read(work.hosts))
+    for number in range(_FILES):
+        work.write(f"folder/{number}.txt", hosts[number::_FILES])
+    expected = verdicts.by_host(work.hosts, work.cold_urls)
+    entrants = {
+        "One file": _entrant(work, work.hosts, expected),
+        f"{_FILES} files": _entrant(work, work.scratch / "folder", expected),
+    }
+    times = race(entrants, 2 * work.rounds)
+    one, many = times.values()
+    yield from figures("A look-up, by number of files", times, "µs")
+    yield Target(f"A folder of {_FILES} files: look-up time over one", many / one, at_most=1.5)
+
+
+def queries(work):
+    count, probes = (2_000, 1_000) if work.quick and work.is_generated else (100_000, 20_000)
+    entrants = {f"{rules:,} rules": _watch_entrant(work, rules, probes) for rules in (100, count)}
+    times = race(entrants, work.rounds)
+    few, many = times.values()
+    yield from figures("A look-up, `watch?v=` rules", times, "µs")
+    yield Target(f"{count:,} `watch?v=` rules: look-up time over 100", many / few, at_most=1.5)
+
+
+def _entrant(work, rules, expected):
+    return Entrant(partial(Ours, rules, work.cache), work.cold_urls, expected)
+
+
+def _watch_entrant(work, count, probes):
+    """Half of the URLs are listed, and these are drawn from all the rules."""
+    rng = random.Random(count)
+
+    def video():
+        return f"https://video.test/watch?v={''.join(rng.choices(string.ascii_letters, k=11))}"
+
+    rules = [video() for _ in range(count)]
+    expected = [number % 2 == 0 for number in range(probes)]
+    urls = (
+        f"{rng.choice(rules) if is_listed else video()}&t={number}"
+        for number, is_listed in enumerate(expected)
+    )
+    contender = partial(Ours, work.write(f"watch-{count}.txt", rules), work.cache)
+    return Entrant(contender, work.write(f"watch-{count}.urls", urls), expected)

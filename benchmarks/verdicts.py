@@ -1,0 +1,54 @@
+"""What every contender must answer, from a naive reading of the rules.
+
+`None` stands for a URL on which the packages differ by design.
+"""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+from benchmarks.workload import read
+
+_WWW = re.compile(r"^www\d*\.(?=.*\.)")
+
+
+def by_host(rules, urls):
+    """A name covers its subdomains. How far ``www.x`` reaches into ``x`` is left open."""
+    families = [_parents(urlsplit(url).hostname) for url in read(urls)]
+    wanted = set().union(*families)
+    listed, by_www = set(), set()
+    for name in read(rules):
+        if name in wanted:
+            listed.add(name)
+        if name.startswith("www"):
+            by_www.add(_WWW.sub("", name))
+    return [True if names & listed else None if names & by_www else False for names in families]
+
+
+def by_path(rules, urls):
+    """A listed URL is covered. One that only starts like a rule of its domain is left open."""
+    listed = set(read(rules))
+    starts = {_rough_key(rule).rstrip("/") for rule in listed}
+
+    def is_near(key):
+        return any(key[: end + 1] in starts for end in range(len(key)))
+
+    return [
+        True if url in listed else None if is_near(_rough_key(url)) else False for url in read(urls)
+    ]
+
+
+def check(name, urls, answers, expected):
+    rows = zip(read(urls), answers, expected, strict=True)
+    if wrong := [url for url, answer, right in rows if right not in (None, answer)]:
+        raise SystemExit(f"{name} is wrong on {len(wrong):,} URLs, such as {wrong[:3]}")
+
+
+def _parents(host):
+    labels = host.split(".")
+    return {".".join(labels[start:]) for start in range(len(labels))}
+
+
+def _rough_key(url):
+    parts = urlsplit(url)
+    domain = ".".join(parts.hostname.split(".")[-2:])
+    return domain + re.sub("/+", "/", unquote(parts.path).lower())

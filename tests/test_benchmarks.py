@@ -1,0 +1,21 @@
+"""The benchmarks still run. These measures need no other matcher installed."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The benchmarks read /proc.")
+def test_a_quick_run_prints_a_row_for_each_target():
+    done = subprocess.run(
+        [sys.executable, "-m", "benchmarks", "--quick", "--only=folder", "--only=crawl"],
+        cwd=Path(__file__).parent.parent,
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "| A folder of 50 files: look-up time over one | ≤ 1.5x |" in done.stdout
+    assert "| A crawl: extra CPU time, with the load | ≤ 3% |" in done.stdout

@@ -12,6 +12,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
+from scrapy_url_is_in.crawl.browser import guard_browsers
 from scrapy_url_is_in.crawl.config import Config
 from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
 from scrapy_url_is_in.crawl.guard import Guard
@@ -52,6 +53,7 @@ class UrlIsInDownloaderMiddleware:
             raise NotConfigured
         check_scrapy()
         guard = Guard(crawler, config)
+        guard_browsers(guard)
         _guards[crawler] = ref(guard)
         return cls(guard)
 

@@ -1,0 +1,70 @@
+"""Find the crawl's Playwright download handlers, and put the guard into them."""
+
+from __future__ import annotations
+
+import logging
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pydispatch.dispatcher import getAllReceivers, liveReceivers  # type: ignore[import-untyped]
+from scrapy import signals
+from scrapy_playwright.handler import (  # type: ignore[import-untyped]
+    ScrapyPlaywrightDownloadHandler,
+)
+
+from scrapy_url_is_in.crawl.browser.provider import GuardedProvider
+from scrapy_url_is_in.crawl.browser.refusals import SETTING, refusal
+from scrapy_url_is_in.crawl.browser.traffic import Traffic
+from scrapy_url_is_in.crawl.browser.visits import download_with_page
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
+    from scrapy_url_is_in.crawl.guard import Guard
+
+logger = logging.getLogger(__name__)
+
+
+def guard_handlers(guard: Guard) -> None:
+    handlers = _playwright_handlers(guard.crawler)
+    if not handlers:
+        return
+    if guard.config.allow_unguarded_browser:
+        logger.warning("%s is set: the browser may fetch disallowed URLs", SETTING)
+    for handler in handlers:
+        obstacle = _obstacle(handler)
+        if obstacle and not guard.config.allow_unguarded_browser:
+            raise refusal(obstacle)
+        if _has_hooks(handler):
+            _install(handler, Traffic(guard))
+
+
+def _playwright_handlers(crawler: Crawler) -> set[Any]:
+    # Each one waits for this signal to start Playwright. DOWNLOAD_HANDLERS would miss one that
+    # another handler falls back to, as scrapy-zyte-api's does.
+    receivers = liveReceivers(getAllReceivers(crawler, signals.engine_started))
+    owners = (getattr(receiver, "__self__", None) for receiver in receivers)
+    return {owner for owner in owners if isinstance(owner, ScrapyPlaywrightDownloadHandler)}
+
+
+def _obstacle(handler: Any) -> str | None:
+    if not _has_hooks(handler):
+        return "this version of scrapy-playwright is not supported (0.0.48 is)"
+    config = handler.config
+    if config.browser_type_name != "chromium":
+        return f"{config.browser_type_name} does not show all its requests, as chromium does"
+    if config.cdp_url or config.connect_url:
+        return "a remote browser is already running, so its hidden requests cannot be switched off"
+    return None
+
+
+def _has_hooks(handler: Any) -> bool:
+    return all(hasattr(handler, n) for n in ("browser_provider_cls", "_download_request_with_page"))
+
+
+def _install(handler: Any, traffic: Traffic) -> None:
+    handler.browser_provider_cls = partial(GuardedProvider, handler.browser_provider_cls, traffic)
+    # The public hook, playwright_page_init_callback, will not do: the page loads even if the
+    # callback fails, and a function in request.meta cannot be written to a queue on disk.
+    download = handler._download_request_with_page
+    handler._download_request_with_page = partial(download_with_page, download, traffic)

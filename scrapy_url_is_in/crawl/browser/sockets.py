@@ -1,0 +1,25 @@
+"""Judge the WebSockets of a context's pages, which DevTools cannot pause."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from scrapy_url_is_in.crawl.browser import workers
+
+if TYPE_CHECKING:
+    from playwright.async_api import BrowserContext, WebSocketRoute
+
+    from scrapy_url_is_in.crawl.browser.traffic import Traffic
+
+_POLICY_VIOLATION = 1008
+
+
+async def guard_sockets(context: BrowserContext, traffic: Traffic, bypass_csp: bool) -> None:
+    # Matching refused sockets only leaves the others to the user's own routes.
+    await context.route_web_socket(lambda url: not traffic.admits_resource(url), _refuse)
+    if traffic.strict:
+        await context.add_init_script(workers.init_script(bypass_csp))
+
+
+async def _refuse(socket: WebSocketRoute) -> None:
+    await socket.close(code=_POLICY_VIOLATION)

@@ -22,7 +22,8 @@ def read_line(reading: Reading, number: int, text: str) -> bool:
     if not names or option not in ("address", "server", "local"):
         reading.problem(number, "unsupported", text, "a dnsmasq option that blocks nothing")
     elif target not in ("", "#") and not is_sinkhole(target):
-        reading.problem(number, "unsupported", text, "it routes the name, and does not block it")
+        reason = "it routes the name: only #, a loopback address or none blocks it"
+        reading.problem(number, "unsupported", text, reason)
     else:
         is_exception = target == "#" and option != "address"
         verdict = opposite(reading.options.verdict) if is_exception else None

@@ -55,8 +55,9 @@ class Table:
         self.header_line, self.header = self._find_header(sample)
         self.data = [row for line, row in sample if line > self.header_line]
         self.is_headed = self._is_headed(self.header)
-        widths = Counter(map(len, self.data or [self.header]))
-        self.width = max(widths.most_common(1)[0][0], len(self.header) * self.is_headed, 1)
+        widths = Counter(map(len, [self.header] * (len(self.header) > 1) + self.data))
+        usual_width = max(widths, key=widths.__getitem__, default=1)
+        self.width = max(usual_width, len(self.header) if self.is_headed else 1)
 
     @classmethod
     def of(cls, lines: Iterable[str], wanted_heading: str) -> "Table":

@@ -1,6 +1,7 @@
 """Build the compiled form of a large source, which `MappedIndex` reads."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import accumulate, chain
@@ -49,16 +50,19 @@ class Compiler(Builder):
             return
         start, buckets = self._start, self._buckets
         end = b".\n" if form.covers_whole_name else b"\n"
+        by_www: dict[str, dict[int, str]] = defaultdict(dict)
         # What add() comes to for a plain name, in line: this loop is most of a first load.
         for line, name in names.items():
-            if name[:3] == "www" and site_of(name) != name:
-                self.add(line, form.entry(name))
+            if name[:3] == "www" and not form.www and (site := site_of(name)) != name:
+                by_www[name.removesuffix(site)][line] = site
                 continue
             key = name.encode()
             digest = crc32(key[key.rfind(b".", 0, key.rfind(b".")) + 1 :])
             rows = buckets[digest % _BUCKETS]
             rows.keys += key[::-1] + end
             rows.numbers.fromlist([start + line, kind, digest])
+        for www, sites in by_www.items():
+            self.add_names(sites, form._replace(www=www))
 
     def finish(self, key: str, reports: list[Report]) -> bytes:
         count = sum(len(bucket.numbers) for bucket in self._buckets) // 3

@@ -26,11 +26,11 @@ class Layer:
     only_files: frozenset[str] | None = None
     """In a held version, the files that are held."""
     only_bans_in: frozenset[str] = frozenset()
-    """In a current version, the files whose earlier version is held."""
+    """The files of which an earlier version is held, whose bans this one may not lift."""
 
     def counts(self, rule: Rule) -> bool:
-        if self.only_files is not None:
-            return rule.file in self.only_files
+        if self.only_files is not None and rule.file not in self.only_files:
+            return False
         return rule.verdict == DISALLOWED or rule.file not in self.only_bans_in
 
 
@@ -91,11 +91,10 @@ def _layers_of(rulesets: Sequence[RuleSet]) -> Iterator[Layer]:
         held: frozenset[str] = frozenset()
         for age, (index, files) in enumerate(ruleset.held):
             labels = frozenset(file.label for file in files)
-            yield Layer((number, age), index, role, scope, tags, False, only_files=labels)
-            held |= labels
-        if role == "deny":  # Each version decides alone, so none can lift another's ban.
-            is_final, held = ruleset.rules == ruleset.bans and not tags, frozenset()
-        else:
-            is_final = role == "rules" and not rules_allow
+            yield Layer((number, age), index, role, scope, tags, False, labels, held)
+            if role == "rules":  # Each version of a deny list decides alone.
+                held |= labels
+        only_bans = ruleset.rules == ruleset.bans if role == "deny" else not rules_allow
+        is_final = only_bans and role != "allow" and not tags
         place = (number, len(ruleset.held))
         yield Layer(place, ruleset.current.index, role, scope, tags, is_final, only_bans_in=held)

@@ -101,6 +101,7 @@ def test_package_data(monkeypatch, tmp_path, zipped):
         ("x" * 5000, "does not exist"),
         ("ftp://lists.example/a", "starts with http"),
         ("pkg:no_such_package/a", "No module named"),
+        ("/dev/zero", "past the limit"),
         ("", "path is empty"),
         (7, "not int"),
         ({}, 'either "path" or "lines"'),

@@ -68,7 +68,7 @@ class Recorder:
             if (count := self._stats.get_value(f"url_is_in/dropped/{reason}"))
         )
         logger.info(
-            "Requests dropped: %s%s, tagged: %s. Responses discarded: %s",
+            "Dropped: %s%s. Tagged: %s. Responses discarded: %s",
             f"{self._events['drop']:,}",
             f" ({reasons})" if reasons else "",
             f"{self._events['tag']:,}",

@@ -44,12 +44,11 @@ class Reloader:
     def _start(self) -> None:
         cache, interval = self._config.cache, self._config.reload_interval
         for number, source in enumerate(self._config.sources):
+            ruleset = self.policy.rulesets[number]
             if source.is_remote:
                 self._spawn(number, RemoteWatch(source, cache))
-            elif source.path:
-                self._spawn(
-                    number, LocalWatch(source, cache, self.policy.rulesets[number], interval)
-                )
+            elif any(stamp for _, stamp in ruleset.stamps):
+                self._spawn(number, LocalWatch(source, cache, ruleset, interval))
         self._handover = create_looping_call(self._take_results)
         self._handover.start(min(interval, _HANDOVER_SECONDS), now=False)
         self._crawler.signals.connect(self._stop, scrapy_signals.spider_closed)

@@ -18,7 +18,7 @@ Role = Literal["deny", "rules", "allow"]
 SourceSpec = str | os.PathLike[str] | Mapping[str, Any]
 SourceSpecs = SourceSpec | Iterable[SourceSpec] | None
 
-_KEY_TYPES: dict[str, tuple[type, ...]] = {
+KEY_TYPES: dict[str, tuple[type, ...]] = {
     "path": (str, os.PathLike),
     "lines": (list, tuple, str),
     "name": (str,),
@@ -84,10 +84,10 @@ def _keys(spec: object) -> dict[str, Any]:
         raise RuleError(f"A source is a path, a URL or a dict, not {type(spec).__name__}.")
     keys = {key: value for key, value in spec.items() if value is not None}
     for key, value in keys.items():
-        if key not in _KEY_TYPES:
-            raise RuleError(f"Unknown source key {key!r}. {suggestion(str(key), _KEY_TYPES)}")
-        if not isinstance(value, _KEY_TYPES[key]):
-            expected = " or ".join(kind.__name__ for kind in _KEY_TYPES[key])
+        if key not in KEY_TYPES:
+            raise RuleError(f"Unknown source key {key!r}. {suggestion(str(key), KEY_TYPES)}")
+        if not isinstance(value, KEY_TYPES[key]):
+            expected = " or ".join(kind.__name__ for kind in KEY_TYPES[key])
             raise RuleError(f'The source key "{key}" takes {expected}, not {shown(repr(value))}.')
     if ("path" in keys) == ("lines" in keys):
         raise RuleError('A source has either "path" or "lines".')

@@ -51,9 +51,9 @@ class ListFile(NamedTuple):
         return len(self.content) if isinstance(self.content, bytes) else self.stamp()[0]
 
     def stamp(self) -> tuple[int, ...]:
-        """Return what changes whenever the content does, without reading it."""
+        """Return what changes whenever the content does: nothing, unless it is on disk."""
         if isinstance(self.content, bytes):
-            return (len(self.content),)
+            return ()
         try:
             status = self.content.stat()
         except OSError as error:

@@ -20,6 +20,8 @@ from scrapy_url_is_in.text import printable
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
 
+MAX_UNSEEKABLE_BYTES = 256 * 1024**2
+
 _NOT_RULES = re.compile(
     r"\.|readme|licen[cs]e"
     r"|~\$|.*~\Z|#.*#\Z|thumbs\.db\Z|desktop\.ini\Z"  # Left by editors and file managers.
@@ -37,7 +39,9 @@ def find_files(source: Source) -> list[ListFile]:
     found = _in_package(source) if source.path.startswith("pkg:") else _on_disk(source)
     if not found:
         raise RuleError(f"{source.label} matches no rule file.")
-    return sorted(ListFile.of(source, label, _content(file)) for label, file in found.items())
+    return sorted(
+        ListFile.of(source, label, _content(label, file)) for label, file in found.items()
+    )
 
 
 def _on_disk(source: Source) -> dict[str, Traversable]:
@@ -124,7 +128,11 @@ def _is_list(name: str) -> bool:
     return without_compression(name).lower().endswith((".txt", ".csv", ".tsv", ".rules"))
 
 
-def _content(file: Traversable) -> Path | bytes:
-    if not isinstance(file, Path):
-        return file.read_bytes()
-    return file.read_bytes() if file.is_fifo() else file  # A pipe can be read only once.
+def _content(label: str, file: Traversable) -> Path | bytes:
+    if isinstance(file, Path) and not (file.is_fifo() or file.is_char_device()):
+        return file
+    with file.open("rb") as stream:  # A pipe can be read only once.
+        content = stream.read(MAX_UNSEEKABLE_BYTES + 1)
+    if len(content) > MAX_UNSEEKABLE_BYTES:
+        raise RuleError(f"{printable(label)} is past the limit of 256 MiB for a pipe or an egg.")
+    return content

@@ -55,7 +55,7 @@ def test_each_drop_counts_once(site, crawl, log):
         "Rules <site>: 1 rule",
         "Scope <inline-allow>: 1 rule",
         "Dropped http://bad.test/ (deny: optout.txt:2: bad.test DISALLOWED)",
-        "Requests dropped: 4 (1 invalid, 1 deny, 1 rule, 1 scope), tagged: 0. Responses discarded: 0",
+        "Dropped: 4 (1 invalid, 1 deny, 1 rule, 1 scope). Tagged: 0. Responses discarded: 0",
     ]
     assert len(log("DEBUG")) == 3
 

@@ -64,7 +64,7 @@ def test_urls_queued_before_a_ban_are_not_fetched(fleet):
     fleet.drain(*WORKERS)
 
     assert fleet.fetched("late.test") == []
-    assert {*fleet.fetched("stays.test")} == {*allowed, "http://stays.test/robots.txt"}
+    assert fleet.fetched("stays.test") == sorted(allowed)
     drops = sorted(verdict[1:] for verdict in fleet.verdicts("drop", "late.test"))
     assert drops == [(url, line) for url in sorted(banned)]
 
@@ -94,7 +94,7 @@ def test_a_takedown_reaches_every_worker(fleet):
 
     each_worker_tries("before")
     before = fleet.fetched("takedown.test")
-    assert {f"http://takedown.test/before/{worker}" for worker in WORKERS} <= {*before}
+    assert before == [f"http://takedown.test/before/{worker}" for worker in WORKERS]
 
     line = fleet.ban("takedown.test")
     each_worker_tries("after")

@@ -17,7 +17,7 @@ START_URLS, QUEUE, ITEMS = "pages:start_urls", "pages:requests", "pages:items"
 
 _MORE_SETTINGS = """
 SPIDER_MODULES = ["spiders"]
-ROBOTSTXT_OBEY = True
+ROBOTSTXT_OBEY = False  # Or a refused robots.txt could hide a leak in the gate.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 LOG_LEVEL = "INFO"

@@ -8,7 +8,7 @@ from benchmarks.measures.loads import LOAD, MEMORY
 from benchmarks.measures.lookups import COLD, CRAWL_ORDER
 from benchmarks.report import amount
 
-_OFF_THE_SCALE = 25  # Times the median. A longer bar would flatten all the others.
+_OFF_THE_SCALE = 10  # Times the median. A longer bar would flatten all the others.
 
 
 def draw(figures, path):
@@ -17,7 +17,7 @@ def draw(figures, path):
         chart.subplots(2, 2).flat, (COLD, CRAWL_ORDER, LOAD, MEMORY), strict=True
     ):
         _draw_bars(axes, sorted((one for one in figures if one.group == group), key=_value))
-        axes.set_title(f"{group} (less is better)", loc="left", fontsize=11, fontweight="bold")
+        axes.set_title(group, loc="left", fontsize=11, fontweight="bold")
     with matplotlib.rc_context({"svg.hashsalt": OURS}):
         chart.savefig(path, metadata={"Creator": None, "Date": None})
 

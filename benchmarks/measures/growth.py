@@ -25,7 +25,7 @@ def scale(work):
         name: _entrant(work, rules, verdicts.by_host(rules, work.cold_urls))
         for name, rules in ((small, work.hosts), (big, work.big_hosts))
     }
-    times = race(entrants, 2 * work.rounds)
+    times = race(entrants, 3 * work.rounds)
     yield from figures("First load, by size", seconds, "s")
     yield Figure("Peak memory of a first load", small, before.peak, "MB")
     yield Figure("Peak memory of a first load", big, long.peak, "MB")
@@ -44,7 +44,7 @@ def folder(work):
         "One file": _entrant(work, work.hosts, expected),
         f"{_FILES} files": _entrant(work, work.scratch / "folder", expected),
     }
-    times = race(entrants, 2 * work.rounds)
+    times = race(entrants, 3 * work.rounds)
     one, many = times.values()
     yield from figures("A look-up, by number of files", times, "µs")
     yield Target(f"A folder of {_FILES} files: look-up time over one", many / one, at_most=1.5)

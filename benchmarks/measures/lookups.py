@@ -45,13 +45,17 @@ def paths(work):
 
 
 def matchers(work):
-    expected = verdicts.by_host(work.hosts, work.cold_urls)
-    for name in ("DictMatcher", "TreeMatcher"):
+    urls = work.cold_urls
+    expected = verdicts.by_host(work.hosts, urls)
+    # The original tree loses the rule for x on a.x if it has one for b.a.x, so bans go unchecked.
+    unlisted_only = [None if verdict else verdict for verdict in expected]
+    for name, of_original in (("DictMatcher", expected), ("TreeMatcher", unlisted_only)):
+        matcher = partial(Netlocs, work.hosts, name=name)
         entrants = {
-            label: Entrant(partial(Netlocs, work.hosts, package, name), work.cold_urls, expected)
-            for label, package in ((OURS, "scrapy_url_is_in"), (NETLOC_RULE, "os_netloc_rule"))
+            OURS: Entrant(partial(matcher, "scrapy_url_is_in"), urls, expected),
+            NETLOC_RULE: Entrant(partial(matcher, "os_netloc_rule"), urls, of_original),
         }
-        times = race(entrants, 2 * work.rounds)
+        times = race(entrants, 3 * work.rounds)
         yield from figures(f"`{name}.match`", times, "µs")
         speed = times[NETLOC_RULE] / times[OURS]
         yield Target(f"`{name}.match`: speed over the original", speed, at_least=1)

@@ -51,7 +51,9 @@ def slowest(work):
     small = work.write("slow.txt", rules)
     large = work.write("slow-large.txt", chain(rules, read(work.hosts, 20_000)))
     with new_process() as process:
-        first, times = process.submit(_time_all, [small, large], work.cache, work.rounds).result()
+        first, times = process.submit(
+            _time_all, [small, large], work.cache, work.slow_rounds
+        ).result()
     group = f"The slowest URLs, {len(rules)} wildcard and query rules"
     names = sorted(times, key=times.get, reverse=True)
     yield from figures(group, {name: times[name] for name in names[:3]}, "ms")

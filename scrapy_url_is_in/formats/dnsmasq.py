@@ -8,7 +8,7 @@ from scrapy_url_is_in.rules import opposite
 from scrapy_url_is_in.rules.syntax import parse_pattern
 from scrapy_url_is_in.urls import Unreadable
 
-_DIRECTIVE = re.compile(r"([a-z][a-z-]*)\s*=\s*(?:/(\S*)/)?(\S*)", re.IGNORECASE)
+_DIRECTIVE = re.compile(r"([a-z][a-z-]*)\s*=\s*(?=\S*\Z)(?:/(\S*)/)?(\S*)", re.IGNORECASE)
 
 
 def read_line(reading: Reading, number: int, text: str) -> bool:

@@ -26,6 +26,8 @@ def read_line(reading: Reading, number: int, text: str) -> bool:
 
 
 def _parse(text: str) -> Pattern | None:
+    if len(text.split(maxsplit=1)) > 1:  # The regexes would take quadratic time to say no.
+        return None
     if surt := _SURT.fullmatch(text):
         labels, closed, target = surt.groups()
         reach = Reach.HOST if closed else Reach.DOMAIN

@@ -4,11 +4,17 @@ import re
 
 _CREDENTIALS = re.compile(
     r"""
-      (?<=//) [^/?\#]+ (?=@)
-    # A password with an unescaped / ? or #. Digits alone are a port.
-    | (?<=//) [^/?\#:@\[\s]* : (?!\d*/) [^@\s]{1,256} (?=@)
-    # No scheme, or a mistyped one.
-    | (?<![^\s/\\"'<(|=,;]) (?!mailto:) [^\s/\\"'<(|=,;:@]+ : [^\s/@]{1,256} (?=@)
+    (?:
+      # A password with an unescaped / ? or #. Digits alone are a port. Each search stops where
+      # the next may start, so the time is linear.
+        (?: (?<=://) | (?<=^//) | (?<!\S) (?!mailto:) ) [^/?\#:\[\s]* : (?!\d*\)?[/\\])
+        (?: (?!://) [^@\s] )+ (?=@)
+      | (?<=//) [^/?\#]+ (?=@)
+      # After a mistyped scheme, a quote or a separator.
+      | (?<![^\s/\\"'<(|=,;]) (?!mailto:) [^\s/\\"'<(|=,;:@]+ : [^\s/@]{1,256} (?=@)
+    )
+    # What follows an @ is more of the password, unless it is a host with a dot and then a path.
+    (?: @ (?: [^@/?\#\s.\[]* [/?\#] [^@\s]* | [^@/?\#]* ) (?=@) )*
     """,
     re.VERBOSE,
 )

@@ -16,7 +16,8 @@ _QUOTED = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]")
 # Byte order marks of joined files, direction marks of pasted text, and the end mark of DOS.
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060\x1a]")
 _COMMENT_LINE = re.compile(r"[#!;]|//(?:\s|\Z)")
-_COMMENT = re.compile(r"\s#|(?<!\S)(?:[^\s/?#]*//)?[^\s/?#]+(?=#)")
+_HASH_IN_PASSWORD = r"[^\s/?#:\[]*:(?!\d*#)[^\s/?#.]*#\S*@"
+_COMMENT = re.compile(rf"\s#|(?<!\S)(?:[^\s/?#]*//(?!{_HASH_IN_PASSWORD}))?[^\s/?#]+(?=#)")
 _BULLET = re.compile(r"[-+\u2022\u2013\u2014]\s+|\*\s+(?=\S*[.:])")
 _BEFORE_PATH = re.compile(r"(?:[^/?]*//)?[^/?]*")
 _SEPARATOR = re.compile(r"[,;]")

@@ -13,7 +13,8 @@ from scrapy_url_is_in.crawl.config import Config
 from scrapy_url_is_in.crawl.recorder import Recorder, describe
 from scrapy_url_is_in.crawl.reloader import Reloader
 from scrapy_url_is_in.policy import Policy
-from scrapy_url_is_in.policy.decision import DEFAULT, Decision
+from scrapy_url_is_in.policy.decision import DEFAULT, INVALID, Decision
+from scrapy_url_is_in.urls import has_disputed_host
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +45,8 @@ class Guard:
 
     def decide(self, url: str, scope: bool = True) -> Decision:
         """Decide with ``URL_IS_IN_ACTION`` applied. What simply passes gets `DEFAULT`."""
+        if has_disputed_host(url):
+            return INVALID
         policy = self._reloader.policy
         if not self._has_tagging_lists and policy.allows(url):
             return DEFAULT

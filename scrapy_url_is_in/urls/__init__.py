@@ -5,21 +5,31 @@ from typing import NamedTuple
 
 from scrapy_url_is_in.urls.hosts import Unreadable, read_authority
 
-__all__ = ["DEFAULT_PORTS", "MAX_URL_LENGTH", "Unreadable", "Url", "read_url", "split_target"]
+__all__ = [
+    "DEFAULT_PORTS",
+    "MAX_URL_LENGTH",
+    "Unreadable",
+    "Url",
+    "has_disputed_host",
+    "read_url",
+    "split_target",
+]
 
 MAX_URL_LENGTH = 65_536
 DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21}
 
 _FETCH_NOTHING = frozenset({"data", "about", "blob"})
 _PADDING = "".join(map(chr, range(0x21)))
-# In "a.example:80a" and "localhost:8000/x", what precedes the colon is a host.
+# In "a.example:80a" and "localhost:8000/x", what precedes the colon is a host, and in
+# "me:secret@a.example" it is a user.
 _SCHEME = re.compile(
-    r"(?:data|about|blob|https?|wss?|ftp|file)(?=:)"
+    r"(?:data|about|blob|https?|wss?|ftp|file|mailto)(?=:)"
     r"|[a-z][a-z0-9+.-]*(?=://)"
-    r"|[a-z][a-z0-9+-]*(?=:(?!\d+(?:[/?#]|\Z)))",
+    r"|[a-z][a-z0-9+-]*(?=:(?!\d+(?:[/?#]|\Z)|[^/?#]*@))",
     re.ASCII | re.IGNORECASE,
 )
 _AUTHORITY = re.compile(r"//([^/?#]*)")
+_ESCAPED_OR_UNICODE = re.compile(r"%|[^\x00-\x7f]")
 
 
 class Url(NamedTuple):
@@ -52,6 +62,21 @@ def read_url(text: str) -> Url | None:
         return Url("", None, "", "")
     host, port = read_authority(authority[1])
     return Url(host, port or DEFAULT_PORTS.get(scheme), *split_target(rest[authority.end() :]))
+
+
+def has_disputed_host(text: str) -> bool:
+    """Tell whether HTTP clients, given *text* as it is, may differ on its host.
+
+    They do if it has escapes or is not ASCII: aiohttp takes ``faß.example`` to ``fass.example``.
+    Scrapy leaves a host like that only in a request with ``verbatim_url``.
+    """
+    if text.isascii() and "%" not in text:
+        return False
+    try:
+        read_url(_ESCAPED_OR_UNICODE.sub("!", text))  # Harmless anywhere but in a host.
+    except Unreadable:
+        return True
+    return False
 
 
 def split_target(text: str) -> tuple[str, str]:

@@ -49,7 +49,10 @@ def normal_host(text: str) -> str:
         raise Unreadable("its host is longer than any name can be")
     if not _NAME.fullmatch(name):
         raise Unreadable("its host is not a name or an address" if name else "it has no host")
-    return ipv4_of(name) or name
+    address = ipv4_of(name)
+    if address and "0x" in name.split("."):
+        raise Unreadable("clients disagree on whether its host is an address")
+    return address or name
 
 
 def site_of(name: str) -> str:

@@ -1,0 +1,117 @@
+"""What each fuzzer does with its input. Anything that is raised out of here is a finding."""
+
+import logging
+import os
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from scrapy_url_is_in import DictMatcher, Policy, RuleError, TreeMatcher, URLMatcher
+from scrapy_url_is_in.urls import Unreadable, read_url
+
+logging.disable()
+
+URLS = [
+    *("http://a.test/", "https://www.a.test/d/p?v=1", "http://m.a.test:8080/d;x"),
+    *("http://192.0.2.1/d", "http://[2001:db8::1]/", "file:///d"),
+]
+RULES = ["b.test", "a.test/d", "=a.test/*/p$", "*/*?v=*1", "a.test:8080", "192.0.2.0/24", "::1"]
+FILES = [
+    ("list.txt", None),
+    ("list.csv", None),
+    ("list.tsv", None),
+    *(("list", name) for name in ("rules", "adblock", "aclj", "ut1-urls")),
+]
+
+_folder = TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
+_policy = Policy.load(deny={"lines": RULES}, cache_dir=_folder.name)
+
+
+def url(data: bytes) -> None:
+    """The fast path agrees with the careful one, and a normal host is its own normal form."""
+    text = _text(data)
+    assert _policy.allows(text) == _policy.decide(text).allowed
+    assert DictMatcher().match(text) is TreeMatcher().match(text) is None
+    try:
+        parts = read_url(text)
+    except Unreadable:
+        return
+    if parts and parts.host:
+        host = f"[{parts.host}]" if ":" in parts.host else parts.host
+        assert read_url(f"http://{host}/").host == parts.host
+
+
+def pattern(data: bytes) -> None:
+    """A pattern is read or refused, and a URL that is pasted as one covers itself."""
+    text = _text(data)
+    try:
+        matcher = URLMatcher([text])
+    except RuleError:
+        return
+    for other in [text, *URLS]:
+        matcher.is_in(other)
+    # Without the characters that are syntax in a pattern, or that a URL drops.
+    if re.fullmatch(r"https?://[^.=\s][^*$\s\0-\x1f\uffff]*", text) and "/=" not in text:
+        assert (
+            text in matcher or Policy.load(deny={"lines": ["*/x"]}).decide(text).reason == "invalid"
+        )
+
+
+def formats(data: bytes) -> None:
+    """A file is read or refused, in the same way by both kinds of index.
+
+    The first byte picks the format, the second the role and the options.
+    """
+    kind, flags = data[:2].ljust(2, b"\0")
+    name, format_ = FILES[kind % len(FILES)]
+    path = Path(_folder.name, name)
+    path.write_bytes(data[2:])
+    source = {"path": path, "subdomains": not flags & 4, "strict": bool(flags & 8)}
+    source |= {"format": format_} if format_ else {}
+    roles = {("deny", "rules", "allow", "deny")[flags & 3]: source}
+    in_memory = _outcome(roles)
+    # Compiling is slow, so only some inputs get it.
+    if flags & 16 and not isinstance(in_memory, str):
+        with patch("scrapy_url_is_in.loading.build.SMALL_BYTES", -1):
+            assert _outcome(roles) == in_memory
+
+
+def _outcome(roles: dict) -> object:
+    with TemporaryDirectory(dir=_folder.name) as cache:
+        try:
+            policy = Policy.load(**roles, cache_dir=cache)
+        except RuleError as error:
+            return str(error)
+        decisions = [policy.decide(url) for url in URLS]
+        assert [policy.allows(url) for url in URLS] == [one.allowed for one in decisions]
+        return [(str(one), one.allowed) for one in decisions], policy.rulesets[0].warnings()
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+SEEDS = {
+    url: [*URLS, "HTTP://u:p@fa%C3%9F。test.:080/a/..%2f%252e/(s(x))/b.aspx#c", "//0xc0.0.513\\"],
+    pattern: [*URLS, *RULES, "*.a.test/d*", ".test", "test,a)/d", "test,a,", "a.test/é?utm_x=1#p"],
+    formats: [
+        f"{chr(kind)}{chr(flags)}{text}"
+        for flags in (0, 17, 18)
+        for kind, text in [
+            (
+                0,
+                "\n".join(RULES)
+                + "\n- 'm.a.test', c.test # note\nPlease remove a.test/d, x@y.test",
+            ),
+            (0, "a.test DISALLOWED\nwww.a.test/d allow\ntest,a)/d/p\n"),
+            (0, "0.0.0.0 a.test b.test\naddress=/a.test/#\nserver=/m.a.test/#\n"),
+            (0, "+http://(test,a,)/d\n+a.test\n+http://a.test/d/p\n"),
+            (1, 'Title;;\nName;URL;Verdict\nA;"a.test\nb.test/d";block\n'),
+            (2, "a.test\tnote\nb.test\tnote\n"),
+            (4, "[Adblock]\n||a.test^\n@@|https://www.a.test/d?v=|$important\n||a.test^$badfilter"),
+            (5, 'test,a)/d### - {"access": "block", "user": "public"}\n*, - {"access": "allow"}'),
+            (6, "a.test/d\n192.0.2.1/d?v=1#p\n"),
+        ]
+    ],
+}

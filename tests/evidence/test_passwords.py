@@ -1,0 +1,87 @@
+"""However a password is spelt, no part of it is in anything that the plugin writes."""
+
+import pickle
+import re
+
+import pytest
+
+from scrapy_url_is_in import DictMatcher, Policy, RequestDisallowed, RuleError, URLMatcher
+from scrapy_url_is_in.text import without_passwords
+
+# Each piece of a password is "zq" and a digit.
+PASSWORDS = [
+    *(f"zq1{char}zq2" for char in "-:@/?#,;=%*$|\\'\"()[]<>é"),
+    *("zq1%40zq2", "zq1@zq2#zq3", "zq1@zq2/zq3", "zq1/zq2@zq3", "zq1/zq2" * 100, "zq1" * 300),
+]
+SPACED = ["zq1 zq2", "zq1\tzq2"]
+STARTS = ["http://u:", "HTTPS://:", "ftp://u%40a.test:", "http://me@a.test:", "//u:", "u:"]
+HOSTS = ["a.test/x", "a.test:bad/x", "[2001:db8::1]", "localhost"]
+LINES = {
+    "list.txt": ["{}", "{} asked by mail", '"{}"', "0.0.0.0 {}", "+{}", "server={}", "z.test, {}"],
+    "own.rules": ["{} DISALLOWED", "{} DISALOWED"],
+    "filters.txt": ["[Adblock]\n|{}^", "[Adblock]\n@@|{}$image"],
+    "list.csv": ['url,note\n"{}",x'],
+    "list.aclj": ['{} - {{"access": "block"}}'],
+}
+
+
+def urls(passwords, starts=STARTS, hosts=HOSTS):
+    return [f"{start}{word}@{host}" for word in passwords for start in starts for host in hosts]
+
+
+def leaks(*written):
+    return re.findall(r".{0,40}zq\d.{0,20}", repr(written), re.IGNORECASE)
+
+
+def test_no_password_is_in_what_an_errback_receives():
+    policy = Policy.load(deny={"lines": ["*"]})
+    for url in urls(PASSWORDS) + urls(SPACED, STARTS[:-1]):
+        error = RequestDisallowed(url, policy.decide(url))
+        assert not leaks(str(error), error, vars(error), pickle.dumps(error)), url
+
+
+def test_no_password_is_in_the_errors_of_the_matchers():
+    for url in urls(PASSWORDS, hosts=["a.test:bad"]):
+        for load in (lambda url: URLMatcher([url]), lambda url: DictMatcher().load(url, 1)):
+            with pytest.raises(ValueError, match=r"cannot be read|not a netloc") as refusal:
+                load(url)
+            assert not leaks(refusal.value), url
+
+
+@pytest.mark.parametrize(("name", "line"), [(n, line) for n in LINES for line in LINES[n]])
+def test_no_password_is_in_a_rule_a_refusal_or_a_warning(name, line, tmp_path, caplog):
+    path = tmp_path / name
+    found = []
+    for url in urls(PASSWORDS, STARTS[:1], HOSTS[:2]):
+        path.write_text(line.format(url) + "\nz.test" * 30, "utf-8")
+        caplog.clear()
+        try:
+            policy = Policy.load(deny=path)
+            written = [(str(m.rule), tuple(m.rule)) for m in policy.matches("http://a.test/x")]
+        except RuleError as error:
+            written = error
+        found += leaks(written, caplog.messages)[:1]
+    assert found == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://a.test/@user",
+        "https://a.test:8080/@user",
+        "https://[2001:db8::1]/@user",
+        "https://a.test/?to=me@b.test",
+        "https://a.test/r/https://b.test/logo@2x.png",
+        "a.test:8080/@user",
+        "test,a:8080)/@user",
+        "mailto:me@a.test",
+        "a.test asked by me@b.test",
+        "@@||a.test^",
+    ],
+)
+def test_text_with_no_password_is_left_alone(text):
+    assert without_passwords(text) == text
+
+
+def test_the_host_and_the_path_survive():
+    assert without_passwords("https://u:p@a.test/@user") == "https://***@a.test/@user"

@@ -1,6 +1,7 @@
 """The only module that leans on Scrapy's undocumented names. Its tests fail if they change."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from scrapy import Request
@@ -16,6 +17,19 @@ Download = Callable[[Request], Awaitable[Response]]
 def check_scrapy() -> None:
     if not hasattr(DownloadHandlers, "download_request_async"):
         raise RuleError("This version of Scrapy needs a newer scrapy-url-is-in.")
+
+
+@contextmanager
+def failing_the_command(crawler: Crawler) -> Iterator[None]:
+    """Make an error at start-up end in exit status 1.
+
+    Scrapy 2.14 sets ``bootstrap_failed`` only for a crawler that has no spider.
+    """
+    try:
+        yield
+    except RuleError:
+        crawler.spider = None
+        raise
 
 
 def wrap_downloads(

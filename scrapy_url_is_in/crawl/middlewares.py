@@ -16,7 +16,12 @@ from scrapy_url_is_in.crawl.browser import guard_browsers
 from scrapy_url_is_in.crawl.config import Config
 from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
 from scrapy_url_is_in.crawl.guard import Guard
-from scrapy_url_is_in.crawl.internals import Download, check_scrapy, wrap_downloads
+from scrapy_url_is_in.crawl.internals import (
+    Download,
+    check_scrapy,
+    failing_the_command,
+    wrap_downloads,
+)
 from scrapy_url_is_in.crawl.robots import Robots
 from scrapy_url_is_in.errors import RuleError
 
@@ -41,19 +46,8 @@ class UrlIsInDownloaderMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         if crawler in _guards:  # Named twice, as by the add-on and by hand.
             raise NotConfigured
-        config = _config(crawler)
-        if not config.enabled:
-            if any(source.role == "deny" for source in config.sources):
-                logger.warning("URL_IS_IN_ENABLED is False, so the deny lists are not in force")
-            raise NotConfigured
-        if not config.sources:
-            logger.info(
-                "No URL_IS_IN_DENY, URL_IS_IN_RULES or URL_IS_IN_ALLOW: nothing is filtered"
-            )
-            raise NotConfigured
-        check_scrapy()
-        guard = Guard(crawler, config)
-        guard_browsers(guard)
+        with failing_the_command(crawler):
+            guard = _make_guard(crawler)
         _guards[crawler] = ref(guard)
         return cls(guard)
 
@@ -114,14 +108,15 @@ class UrlIsInSpiderMiddleware:
         # Scrapy builds the downloader, and so the gate, first.
         if crawler in _guards and (guard := _guards[crawler]()):
             return cls(guard)
-        config = _config(crawler)
-        if not (config.enabled and config.sources):
-            raise NotConfigured
-        raise RuleError(
-            "UrlIsInDownloaderMiddleware is not enabled, so start requests and redirects would "
-            'go unchecked. Use ADDONS = {"scrapy_url_is_in.Addon": 100}, or add it to '
-            "DOWNLOADER_MIDDLEWARES, also in a spider's custom_settings."
-        )
+        with failing_the_command(crawler):
+            config = _config(crawler)
+            if not (config.enabled and config.sources):
+                raise NotConfigured
+            raise RuleError(
+                "UrlIsInDownloaderMiddleware is not enabled, so start requests and redirects would "
+                'go unchecked. Use ADDONS = {"scrapy_url_is_in.Addon": 100}, or add it to '
+                "DOWNLOADER_MIDDLEWARES, also in a spider's custom_settings."
+            )
 
     def process_spider_output(self, response: Response, result: Iterable[Any]) -> Iterator[Any]:
         return filter(self._keeps, result)
@@ -141,6 +136,21 @@ class UrlIsInSpiderMiddleware:
         if not decision.allowed:
             self._guard.record(output, decision)
         return decision.allowed
+
+
+def _make_guard(crawler: Crawler) -> Guard:
+    config = _config(crawler)
+    if not config.enabled:
+        if any(source.role == "deny" for source in config.sources):
+            logger.warning("URL_IS_IN_ENABLED is False, so the deny lists are not in force")
+        raise NotConfigured
+    if not config.sources:
+        logger.info("No URL_IS_IN_DENY, URL_IS_IN_RULES or URL_IS_IN_ALLOW: nothing is filtered")
+        raise NotConfigured
+    check_scrapy()
+    guard = Guard(crawler, config)
+    guard_browsers(guard)
+    return guard
 
 
 def _config(crawler: Crawler) -> Config:

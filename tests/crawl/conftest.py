@@ -11,6 +11,12 @@ from tests.crawl.spiders import QUIET, Follower
 from tests.support.site import Site
 
 
+def pytest_configure(config):
+    if not config.getoption("reactor", None):
+        # Scrapy does not close its aiohttp handler when a middleware refuses to start.
+        config.addinivalue_line("filterwarnings", "ignore:Unclosed client session:ResourceWarning")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):
     """Call tests from outside pytest-twisted's reactor, so that `crawl` can block in every mode."""

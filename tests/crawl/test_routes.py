@@ -109,6 +109,7 @@ def test_engine_download(check):
     assert check(HOME, spider=Downloads).spider.errors == [1] * check.is_guarded
 
 
+@pytest.mark.filterwarnings("ignore:unclosed file.*requests.queue:ResourceWarning")  # Scrapy 2.14
 def test_resumed_jobdir(check, site, crawl):
     class Stopping(Follower):
         def parse(self, response):

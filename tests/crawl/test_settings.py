@@ -196,4 +196,5 @@ def test_command_exits_1_for_a_missing_file(site, scrapy):
 def test_shell(site, scrapy):
     code = f"(fetch({A!r}), fetch({C!r}), fetch({E!r})) and response.url"
     done = scrapy("shell", "--spider", "letters", "-c", code)
-    assert (done.stdout.strip(), site.fetched) == (E, [E])
+    assert done.stdout.strip() == E
+    assert {E} <= set(site.fetched) <= {D, E}  # Scrapy 2.14's shell also runs the start URLs.

@@ -61,6 +61,12 @@ async def test_hidden_requests_are_turned_off(site, crawl, tmp_path, monkeypatch
     async def settle(page):
         await (asyncio.sleep(2) if guarded else until(lambda: leaks() >= HIDDEN))
 
+    async def hint_again(page):
+        # On a busy machine, a Chromium that has just started can miss a hint.
+        for _ in range(1 if guarded else 5):
+            if "early-hint" not in leaks():
+                await page.reload()
+
     with (
         behind_tls(site, certificate) as port,
         behind_tls(site, certificate, early_hint=HINT) as http2_port,
@@ -73,7 +79,7 @@ async def test_hidden_requests_are_turned_off(site, crawl, tmp_path, monkeypatch
         )
         await crawl.run(
             crawl.request("https://ok.test/", **then(settle)),
-            crawl.request("https://http2.test/hints", **then(settle)),
+            crawl.request("https://http2.test/hints", **then(hint_again)),
             URL_IS_IN_ENABLED=guarded,
         )
         assert len(crawl.responses) == 2

@@ -55,8 +55,7 @@ PAGE = f"""
   navigator.sendBeacon('{BAD}/beacon');
   new EventSource('{BAD}/events').onerror = (event) => event.target.close();
   try {{ new WebSocketStream('ws://bad.test/stream') }} catch {{}}
-  open('{BAD}/popup');
-  open('/popup');
+  onload = () => [open('{BAD}/popup'), open('/popup')];
   new Worker('/worker.js');
   new Worker('/moved.js', {{type: 'module'}});
   new Worker('/broken.js');

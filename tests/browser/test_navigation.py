@@ -68,7 +68,8 @@ async def test_the_scope_binds_pages_only_and_robots_txt_still_works(site, crawl
             "http://moved.test/robots.txt": redirect("http://bad.test/robots.txt"),
             "/docs/": Page(
                 "<script src=http://cdn.test/app.js></script><iframe src=/embed></iframe>"
-                "<iframe src=http://other.test/embed></iframe><script>open('/popup')</script>"
+                "<iframe src=http://other.test/embed></iframe>"
+                "<script>onload = () => open('/popup')</script>"
             ),
             "http://other.test/embed": Page("<script>location = '/embed-2'</script>"),
             "/docs/away": redirect("/shop"),

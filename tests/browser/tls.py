@@ -77,7 +77,7 @@ def _send_early_hint(client, url, site):
 
 
 def _wait_for(url, site):
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + 3
     while url.replace("https:", "http:") not in site.fetched and time.monotonic() < deadline:
         time.sleep(0.02)
 

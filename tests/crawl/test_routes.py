@@ -113,9 +113,9 @@ def test_engine_download(check):
 def test_resumed_jobdir(check, site, crawl):
     class Stopping(Follower):
         def parse(self, response):
-            yield from super().parse(response)
-            if response.url == HOME and self.start_urls:
+            if response.url == HOME:
                 self.crawler.engine.pause()
+                yield from super().parse(response)
                 raise CloseSpider("shutdown")
 
     site.pages[HOME] = links(GOOD, BAD)

@@ -17,9 +17,7 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser, CDPSession
 
     from scrapy_url_is_in.crawl.browser.traffic import Traffic
-
-    # The parameters of DevTools' Fetch.requestPaused
-    Paused = dict[str, Any]
+    from scrapy_url_is_in.crawl.browser.workers import Paused
 
 
 class Interceptor:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from scrapy import Request
+from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_url_is_in.crawl.guard import Guard
@@ -18,9 +20,19 @@ from scrapy_url_is_in.policy.decision import Decision
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext
 
-    from scrapy_url_is_in.crawl.browser.visits import Visit
-
 logger = logging.getLogger(__name__)
+
+
+class Visit:
+    def __init__(self, request: Request, download: asyncio.Task[Response]) -> None:
+        self.request = request
+        self.download = download
+        self.refused: tuple[str, Decision] | None = None
+
+    def refuse(self, url: str, decision: Decision) -> None:
+        self.refused = url, decision
+        # Or its page methods would wait, until they time out, for a page that will not come.
+        self.download.cancel()
 
 
 class Traffic:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from playwright.async_api import Page
 from scrapy import Request, Spider
@@ -12,25 +12,10 @@ from scrapy.http import Response
 
 from scrapy_url_is_in.crawl.browser.refusals import refusal
 from scrapy_url_is_in.crawl.browser.routes import guard_with_routes
+from scrapy_url_is_in.crawl.browser.traffic import Traffic, Visit
 from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
-from scrapy_url_is_in.policy.decision import Decision
-
-if TYPE_CHECKING:
-    from scrapy_url_is_in.crawl.browser.traffic import Traffic
 
 Download = Callable[[Request, Page, Spider], Coroutine[Any, Any, Response]]
-
-
-class Visit:
-    def __init__(self, request: Request, download: asyncio.Task[Response]) -> None:
-        self.request = request
-        self.download = download
-        self.refused: tuple[str, Decision] | None = None
-
-    def refuse(self, url: str, decision: Decision) -> None:
-        self.refused = url, decision
-        # Or its page methods would wait, until they time out, for a page that will not come.
-        self.download.cancel()
 
 
 async def download_with_page(

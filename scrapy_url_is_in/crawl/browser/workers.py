@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import json
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext
 
-    from scrapy_url_is_in.crawl.browser.interceptor import Paused
+Paused = dict[str, Any]
+"""The parameters of DevTools' Fetch.requestPaused."""
 
 _NO_SOCKETS = "connect-src http: https: data: blob:"
 

@@ -1,8 +1,10 @@
 """The crawls. Each function here needs a new process."""
 
 import asyncio
+import gc
 import os
 import time
+from operator import sub
 
 from scrapy import Request, Spider
 from scrapy.crawler import AsyncCrawlerProcess
@@ -50,6 +52,8 @@ class StallWatcher(Follower):
         await asyncio.sleep(0.5)  # The first responses import modules.
         before = await _longest_stall(self.calm_seconds)
         pages, start = stats.get_value("response_received_count"), time.monotonic()
+        marks = []  # The start and the end of each garbage collection.
+        gc.callbacks.append(lambda phase, info: marks.append(time.monotonic()))
         await asyncio.to_thread(self.replace_list)
         during = await _longest_stall(
             _GIVE_UP_SECONDS, lambda: stats.get_value("url_is_in/reload/ok")
@@ -60,7 +64,8 @@ class StallWatcher(Follower):
             stats.get_value("url_is_in/reload/ok")
             and stats.get_value("response_received_count") > pages
         ):
-            self.result = before, during, seconds
+            collection = max(map(sub, marks[1::2], marks[::2]), default=0)
+            self.result = before, during, collection, seconds
         self.closing = asyncio.create_task(self.crawler.stop_async())
 
 
@@ -73,7 +78,7 @@ def timed_crawl(settings, proxy, core):
 
 
 def watched_crawl(settings, proxy, replace_list, calm_seconds):
-    """Return the longest stalls before and during a rebuild, and its length, all in seconds."""
+    """Return the worst stall before a rebuild, its worst stall and collection, and its length."""
     spider = _crawl(
         StallWatcher, settings, proxy=proxy, replace_list=replace_list, calm_seconds=calm_seconds
     )

@@ -32,9 +32,10 @@ def overhead(work):
 
 def stall(work):
     runs = [_rebuild(work, number) for number in range(work.slow_rounds)]
-    before, during, seconds = map(max, zip(*runs, strict=True))
+    before, during, collection, seconds = map(max, zip(*runs, strict=True))
     yield Figure("The event loop's longest stall", "Before a rebuild", 1000 * before, "ms")
     yield Figure("The event loop's longest stall", "During a rebuild", 1000 * during, "ms")
+    yield Figure("A rebuild during a crawl", "Longest garbage collection", 1000 * collection, "ms")
     yield Figure("A rebuild during a crawl", "From the edit to the swap", seconds, "s")
     yield Target("The event loop's longest stall in a rebuild", 1000 * during, "ms", at_most=100)
 

@@ -8,7 +8,8 @@ from itertools import accumulate, chain
 from zlib import crc32
 
 from scrapy_url_is_in.formats.reading import Report
-from scrapy_url_is_in.index import Builder, container, records
+from scrapy_url_is_in.index import container, records
+from scrapy_url_is_in.index.builder import Builder
 from scrapy_url_is_in.index.sieve import domain_hash, make_sieve
 from scrapy_url_is_in.index.table import FORMS, pack_table
 from scrapy_url_is_in.rules import Entry

@@ -5,12 +5,12 @@ if its rules cover the whole name, which lets most look-ups end at the trie.
 """
 
 from scrapy_url_is_in.formats.reading import Problem, Report
-from scrapy_url_is_in.index import Index, Origins, container, glance, records
+from scrapy_url_is_in.index import Index, Origins, container, records
 from scrapy_url_is_in.index.sieve import EVERYTHING, may_hold
 from scrapy_url_is_in.index.table import FORMS, SECTIONS, Table
 from scrapy_url_is_in.rules import Rule
 from scrapy_url_is_in.rules.forms import Form
-from scrapy_url_is_in.rules.patterns import ends_well
+from scrapy_url_is_in.rules.patterns import Reach
 
 _MAX_DECODED = 4096
 
@@ -27,10 +27,17 @@ class MappedIndex(Index):
         ]
         self._origins = Origins(names, header["starts"])
         self._forms = [Form(*form) for form in header["forms"]]
+        # What a form such as "www.x" adds to the key of x, to cover all of a name.
+        self._www_keys = {
+            kind: f".{form.www}"[::-1]
+            for kind, form in enumerate(self._forms)
+            if form.reach == Reach.DOMAIN and form.www
+        }
         self._offsets = offsets.cast("Q")
         self._broad, self._networks, self._paths, *self._shards = (
             Table(tables[start : start + SECTIONS]) for start in range(0, len(tables), SECTIONS)
         )
+        self.path_trie = self._paths.trie
         self._is_broad = len(self._broad.trie) > 0
         self._domains: bytes = sieve  # type: ignore[assignment] # It is only ever indexed.
         self.sieve = EVERYTHING if self._is_broad else self._domains
@@ -49,36 +56,22 @@ class MappedIndex(Index):
 
     def plainly_covers(self, host: str, digest: int) -> bool | None:
         key = f".{host}"[::-1]
-        found = self._shards[digest % len(self._shards)].trie.prefixes(key)
-        if self._is_broad:
-            found += self._broad.trie.prefixes(key)
-        for name in found:
-            if name[-1:] == ".":
-                return True
-        return glance(self.for_name(host, digest), host) if found else False
-
-    def plainly_covers_path(self, hosts_key: str, path: str) -> bool | None:
-        paths, text = self._paths, hosts_key + path
+        shard = self._shards[digest % len(self._shards)]
         covered: bool | None = False
-        for key, slot in paths.trie.iter_prefixes_with_ids(text):
-            for _, kind in paths.rules_at(slot):
-                ending = records.plain_ending(self._records, self._offsets[kind - FORMS])
-                if ending is None:
-                    covered = None
-                elif ends_well(ending, text, len(key)):
+        for table in (shard, self._broad) if self._is_broad else (shard,):
+            for found in table.trie.prefixes(key):
+                if found[-1:] == ".":
                     return True
+                if found and key[len(found)] != ".":  # "moc.a" is no parent of "moc.ab.".
+                    continue
+                for _, kind in table.rules_at(table.trie.key_id(found)):
+                    if kind in self._www_keys and key.startswith(self._www_keys[kind], len(found)):
+                        return True
+                covered = None
         return covered
 
-    def _along(self, key: str) -> list[tuple[str, list[Rule]]]:
-        paths = self._paths
-        return [
-            (found, self._rules(paths, slot, found))
-            for found, slot in paths.trie.iter_prefixes_with_ids(key)
-        ]
-
     def _at(self, key: str) -> list[Rule]:
-        slot = self._paths.trie.get(key)
-        return [] if slot is None else self._rules(self._paths, slot, key)
+        return self._rules(self._paths, self.path_trie.key_id(key), key)
 
     def _under(self, table: Table, key: str) -> list[Rule]:
         rules: list[Rule] = []

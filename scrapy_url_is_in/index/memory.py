@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 
-from scrapy_url_is_in.index import Builder, Index, Origins, glance
+from marisa_trie import Trie
+
+from scrapy_url_is_in.index import Index, Origins
+from scrapy_url_is_in.index.builder import Builder
 from scrapy_url_is_in.index.sieve import EVERYTHING, domain_hash, make_sieve
-from scrapy_url_is_in.index.trie import PrefixTrie
 from scrapy_url_is_in.rules import Entry, Rule
 from scrapy_url_is_in.urls.hosts import parents
 
@@ -14,8 +16,8 @@ _Filed = dict[str, list[Rule]]
 class MemoryIndex(Index):
     def __init__(self, names: _Filed, networks: _Filed, paths: _Filed) -> None:
         self._names = names
-        self._networks = PrefixTrie(networks)
-        self._paths = PrefixTrie(paths)
+        self._networks, self._network_trie = networks, Trie(networks)
+        self._paths, self.path_trie = paths, Trie(paths)
         is_broad = any("." not in name for name in names)
         self.sieve = EVERYTHING if is_broad else make_sieve(map(domain_hash, names), len(names))
 
@@ -23,20 +25,21 @@ class MemoryIndex(Index):
         return [rule for name in parents(host) for rule in self._names.get(name, ())]
 
     def for_address(self, bits: str) -> list[Rule]:
-        found = [rule for _, rules in self._networks.along(bits) for rule in rules]
+        found = [rule for key in self._network_trie.prefixes(bits) for rule in self._networks[key]]
         return found + self._names.get("", [])
 
     def plainly_covers(self, host: str, digest: int) -> bool | None:
-        return glance(self.for_name(host, digest), host)
-
-    def plainly_covers_path(self, hosts_key: str, path: str) -> bool | None:
-        return None if self._paths.along(hosts_key + path) else False
-
-    def _along(self, key: str) -> list[tuple[str, list[Rule]]]:
-        return self._paths.along(key)
+        covered: bool | None = False
+        for rule in self.for_name(host, digest):
+            hosts, port, paths = rule.covers
+            if hosts.rank(host) is not None:
+                if not (port or paths):
+                    return True
+                covered = None
+        return covered
 
     def _at(self, key: str) -> list[Rule]:
-        return self._paths.get(key) or []
+        return self._paths[key]
 
 
 class MemoryBuilder(Builder):

@@ -20,8 +20,8 @@ _OVERFLOWS = FORMS
 def pack_table(
     keys: list[str], positions: Iterable[int], kinds: Iterable[int], file_starts: list[int]
 ) -> list[bytes]:
-    # With one trie, a rule would take three bytes more. With three, building takes longer.
-    trie = Trie(keys, num_tries=2, cache_size=HUGE_CACHE)
+    # Nested tries would save three bytes a name, but are slower to build and to read.
+    trie = Trie(keys, num_tries=1, cache_size=HUGE_CACHE)
     slots = array("I", bytes(4 * len(trie)))
     forms = bytearray(len(trie))
     crowded: dict[int, dict[tuple[int, int], int]] = {}

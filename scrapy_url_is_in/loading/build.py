@@ -7,7 +7,8 @@ from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.formats import read_file
 from scrapy_url_is_in.formats.lines import MAX_SOURCE_BYTES
 from scrapy_url_is_in.formats.reading import Report
-from scrapy_url_is_in.index import Builder, Index
+from scrapy_url_is_in.index import Index
+from scrapy_url_is_in.index.builder import Builder
 from scrapy_url_is_in.index.compiler import Compiler
 from scrapy_url_is_in.index.memory import MemoryBuilder
 from scrapy_url_is_in.loading.cache import Cache, cache_key

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from marisa_trie import Trie
+
 from scrapy_url_is_in.errors import RuleError, suggestion
 from scrapy_url_is_in.index.memory import MemoryBuilder
-from scrapy_url_is_in.index.trie import PrefixTrie
 from scrapy_url_is_in.loading.rulesets import RuleSet, Version
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.rules import ALLOWED, Entry
@@ -57,13 +58,13 @@ class SURTMatcher:
             sites = (surt.removesuffix(")/") for surt in surts if surt.endswith(")/"))
             prefixes += (site + end for site in sites for end in ",:")
         as_trie = mode == "trie" or (mode == "auto" and len(surts) > _MAX_TUPLE)
-        self._trie = PrefixTrie(dict.fromkeys(map(_encodable, prefixes))) if as_trie else None
+        self._trie = Trie(map(_encodable, prefixes)) if as_trie else None
         self._tuple = () if as_trie else tuple(prefixes)
 
     def is_in(self, surt: str) -> bool:
         if self._trie is None:
             return surt.startswith(self._tuple)
-        return bool(self._trie.along(_encodable(surt)))
+        return bool(self._trie.prefixes(_encodable(surt)))
 
     __contains__ = is_in
 

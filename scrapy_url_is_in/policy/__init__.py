@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from zlib import crc32
 
+from scrapy_url_is_in.index.sieve import MASKS
 from scrapy_url_is_in.loading.cache import Cache
 from scrapy_url_is_in.loading.load import check_roles, load
 from scrapy_url_is_in.loading.rulesets import RuleSet
@@ -111,8 +112,9 @@ class Policy:
             # The usual cases: no rule names the host, or a plain ban does.
             known = self._allows_unlisted
             digest = crc32(plain[2].encode())
+            mask = MASKS[digest >> 24]
             for layer, sieve, size in self._sieves:
-                if sieve[digest % size] >> (digest >> 29) & 1:  # may_hold(), without the call.
+                if sieve[digest % size] & mask == mask:  # may_hold(), without the call.
                     covered = layer.index.plainly_covers(plain[1], digest)
                     if covered and layer.is_final:
                         known = False

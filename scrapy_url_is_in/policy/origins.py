@@ -2,7 +2,7 @@
 
 import re
 
-from scrapy_url_is_in.index import hosts_key
+from scrapy_url_is_in.index.keys import group_of
 from scrapy_url_is_in.index.sieve import domain_hash, may_hold
 from scrapy_url_is_in.policy.layers import Layer, Layers
 from scrapy_url_is_in.rules import Match
@@ -21,7 +21,7 @@ class Origin:
         self.port = port
         self.host_matches: list[Match] = []
         self.path_rules: list[tuple[Layer, str, int]] = []
-        """Where the host has path rules: the layer, their key there, and their host rank."""
+        """Where the host has path rules: the layer, their group there, and their host rank."""
         bits = address_bits(host) if is_address(host) else None
         digest = domain_hash(host)
         for layer in layers:
@@ -40,14 +40,14 @@ class Origin:
                     if rule_port in (None, port) and layer.counts(rule):
                         self.host_matches.append(Match(rule, rank, layer.place))
                 elif host:
-                    self.path_rules.append((layer, hosts_key(hosts), rank))
+                    self.path_rules.append((layer, group_of(rule.covers), rank))
 
     def path_matches(self, path: str, query: str) -> list[Match]:
         """Return the path rules that cover a normal *path* and a *query*."""
         return [
             Match(rule, rank, layer.place)
-            for layer, key, rank in self.path_rules
-            for rule in layer.index.for_path(key, path, query)
+            for layer, group, rank in self.path_rules
+            for rule in layer.index.for_path(group, path, query)
             if rule.covers.port in (None, self.port) and layer.counts(rule)
         ]
 
@@ -62,8 +62,8 @@ class Origin:
         if target is None:
             return None
         path, query = target[1].lower() or "/", target[2] or ""
-        for layer, key, _ in self.path_rules:
-            covered = layer.index.plainly_covers_path(key, path)
+        for layer, group, _ in self.path_rules:
+            covered = layer.index.plainly_covers_path(group, path)
             if covered and layer.is_final:
                 return False
             if covered is not False:

@@ -81,10 +81,8 @@ def _lint(sources: list[Source], *, together: bool) -> int:
 
 
 def _report(contents: Contents, format_: str, losers: Iterable[tuple[Rule, Rule]]) -> int:
-    if contents.refusal and not str(contents.refusal).startswith(
-        f"{contents.file.label} is refused"
-    ):
-        complain(contents.refusal)  # It could not be read to its end.
+    if contents.refusal and not contents.problems:
+        complain(contents.refusal)  # It is no list at all, or cannot be read.
         return ERROR
     findings: list[_Finding] = [*contents.problems]
     findings += ((rule.line, "warning", rule.pattern, why) for rule, why in too_broad(contents))
@@ -96,7 +94,7 @@ def _report(contents: Contents, format_: str, losers: Iterable[tuple[Rule, Rule]
             why = f"can never win against {rival}"
             findings.append((rule.line, "warning", f"{rule.pattern} {rule.verdict}", why))
         elif repeats <= _REPEATS_LISTED:
-            why = f"can never win against {rival}, which says the same"
+            why = f"{rival.file}:{rival.line} covers it too, and wins"
             findings.append((rule.line, "repeated", rule.pattern, why))
     counts = Counter(kind for _, kind, _, _ in findings)
     counts["repeated"] = repeats

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from scrapy_url_is_in.cli.console import Failure, counted, warn
-from scrapy_url_is_in.cli.streams import blocks_of
+from scrapy_url_is_in.cli.streams import blocks_of, label_of
 from scrapy_url_is_in.urls import Unreadable, read_url
 
 NEWEST_VERSION = 1
@@ -63,9 +63,9 @@ class Logs:
                 else:
                     damaged += 1
             if damaged and not is_log:
-                raise Failure(f"{name} is not an audit log.")
+                raise Failure(f"{label_of(name)} is not an audit log.")
             if damaged:
-                warn(f"{name}: skipped {counted(damaged, 'line')} that a crash cut off or damaged.")
+                warn(f"{label_of(name)}: skipped {counted(damaged, 'cut-off or damaged line')}.")
             self.damaged += damaged
 
 

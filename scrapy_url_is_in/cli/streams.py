@@ -35,13 +35,17 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def label_of(name: str) -> str:
+    return "stdin" if name == "-" else name
+
+
 def blocks_of(name: str, *, progress: bool, end_last_line: bool = False) -> Iterator[Block]:
     """Read the file *name*, or stdin for ``-``."""
     held = bytearray()
     is_overlong = False
     for number, chunk in enumerate(_chunks(name, progress)):
         if number == 0 and chunk.startswith(_UTF16_MARKS):
-            raise Failure(f"{name} is UTF-16. Save it as UTF-8.")
+            raise Failure(f"{label_of(name)} is UTF-16. Save it as UTF-8.")
         if is_overlong:
             piece, end, chunk = chunk.partition(b"\n")
             yield Block(piece + end, is_overlong=True)
@@ -52,7 +56,7 @@ def blocks_of(name: str, *, progress: bool, end_last_line: bool = False) -> Iter
             held.clear()
         held += rest
         if len(held) > MAX_LINE_BYTES:
-            warn(f"{name} has a line of over 16 MiB, which counts as unreadable.")
+            warn(f"{label_of(name)} has a line of over 16 MiB, which counts as unreadable.")
             is_overlong = True
             yield Block(bytes(held), is_overlong)
             held.clear()
@@ -73,7 +77,7 @@ def _chunks(name: str, progress: bool) -> Iterable[bytes]:
                 yield chunk
     except Exception as error:  # Each decompressor has an error class of its own.
         reason = getattr(error, "strerror", None) or error
-        raise Failure(f"{name} cannot be read: {reason}.") from error
+        raise Failure(f"{label_of(name)} cannot be read: {reason}.") from error
 
 
 @contextmanager

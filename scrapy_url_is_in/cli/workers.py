@@ -1,56 +1,73 @@
-"""Map a function over a stream in several processes, in order and in constant memory."""
+"""Map a function over a stream in several processes, in order and in constant memory.
 
-import os
+``Pool.imap`` reads all of its input ahead, and both it and ``ProcessPoolExecutor`` can wait for
+ever on a worker that was killed. With a pipe for each worker, either end sees the other go.
+"""
+
 import signal
-import threading
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from multiprocessing import get_context, parent_process
-from typing import Any, TypeVar
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import get_context, resource_tracker
+from multiprocessing.connection import Connection
+from typing import TypeVar
 
 from scrapy_url_is_in.cli.console import Failure
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_function: Callable[[Any], Any]
-
 
 def map_in_order(
     function: Callable[[Task], Result], tasks: Iterable[Task], jobs: int
 ) -> Iterator[Result]:
-    """Unlike ``Pool.imap``, this sends *function* once, and reads only a few tasks ahead."""
+    with ExitStack() as stack:
+        idle = [stack.enter_context(_worker()) for _ in range(jobs)]
+        busy: deque[Connection] = deque()
+        try:
+            for worker in idle:
+                worker.send(function)
+            for task in tasks:
+                if not idle:
+                    idle.append(busy.popleft())
+                    yield idle[0].recv()
+                busy.append(idle.pop())
+                busy[-1].send(task)
+            for worker in busy:
+                yield worker.recv()
+        except (EOFError, OSError):
+            raise Failure("A worker process has died.") from None
+
+
+@contextmanager
+def _worker() -> Iterator[Connection]:
     # Not fork, which is unsafe once a remote list's download has started a thread.
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker, (function,))
-    pending: deque[Future[Result]] = deque()
+    context = get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(theirs,), daemon=True)
+    with theirs, _holding_ctrl_c():
+        process.start()
     try:
-        for task in tasks:
-            pending.append(pool.submit(_work, task))
-            if len(pending) > 2 * jobs:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    except BrokenExecutor:
-        raise Failure("A worker process was killed.") from None
+        with ours:
+            yield ours
     finally:
-        pool.shutdown(cancel_futures=True)
+        process.join()
 
 
-def _start_worker(function: Callable[[Any], Any]) -> None:
-    global _function
-    _function = function
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+@contextmanager
+def _holding_ctrl_c() -> Iterator[None]:
+    """A new worker inherits the hold, or Ctrl-C would print a traceback of its start-up."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # Starting it would lift the hold.
+            former = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, former)
+        yield
 
 
-def _exit_with_parent() -> None:
-    """Or the workers of a killed parent would keep its pipes open for ever."""
-    parent = parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
-
-
-def _work(task: Any) -> Any:
-    return _function(task)
+def _serve(parent: Connection) -> None:
+    with parent, suppress(EOFError, OSError, KeyboardInterrupt):
+        function = parent.recv()
+        while True:
+            parent.send(function(parent.recv()))

@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from tests.support.site import Page
+
+
+def test_a_verdict_names_its_line_and_the_rules_that_lost(run, write):
+    rules = write("site.rules", "a.com DISALLOWED", "a.com/docs ALLOWED", "*.com DISALLOWED")
+    result = run("check", "--rules", rules, "HTTPS://A.com/x/../Docs/?B=%41")
+    assert result.stdout.splitlines() == [
+        "ALLOWED     HTTPS://A.com/x/../Docs/?B=%41",
+        "  reason    rule",
+        "  rule      site.rules:2: a.com/docs ALLOWED",
+        "  read as   a.com:443/docs?b=a",
+        "  lost      site.rules:1: a.com DISALLOWED",
+        "  lost      site.rules:3: *.com DISALLOWED",
+    ]
+    assert (result.exit_code, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("url", "status", "expected"),
+    [
+        ("http://m.a.com/docs", 1, "deny.txt:1: a.com/docs DISALLOWED (a ban is read wide)"),
+        ("http://a.com/docs", 1, "deny.txt:1: a.com/docs DISALLOWED\n"),
+        ("http://[::1]/", 1, "read as   [::1]:80/"),
+        ("http://b.com/", 0, "default: no rule covers it"),
+        ("http://b.com/x//../y", 0, "read as   b.com:80/x//../y"),
+        ("http://a.com/x//../y", 1, 'servers read the ".." in its path in different ways'),
+        ("http://b.com:x/", 1, "invalid: the URL cannot be read: its port"),
+        ("data:,hello", 0, "default: it fetches nothing"),
+    ],
+)
+def test_explanations(run, write, url, status, expected):
+    result = run("check", "--deny", write("deny.txt", "a.com/docs", "::1"), url)
+    assert expected in result.stdout
+    assert result.exit_code == status
+
+
+def test_a_list_that_only_tags(run):
+    result = run("check", "--deny", '{"lines": ["a.com"], "action": "tag"}', "a.com")
+    assert result.stdout.startswith("TAGGED      a.com\n  reason    deny, but its list only tags")
+    assert result.exit_code == 0
+
+
+def test_json(run, write):
+    deny = write("optout.txt", "a.com", ".com")
+    result = run("check", "--json", "--deny", deny, "http://u:secret@a.com/", "http://b.org/")
+    first, second = map(json.loads, result.stdout.splitlines())
+    rule = {"verdict": "DISALLOWED", "source": "optout", "file": "optout.txt"}
+    assert first == {
+        "url": "http://***@a.com/",
+        "verdict": "DISALLOWED",
+        "allowed": False,
+        "tagged": False,
+        "reason": "deny",
+        "rule": {**rule, "pattern": "a.com", "line": 1},
+        "read_as": "a.com:80/",
+        "error": None,
+        "lost": [{**rule, "pattern": ".com", "line": 2}],
+    }
+    assert (second["allowed"], second["rule"], result.exit_code) == (True, None, 1)
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["lists", "lists/*.txt", "[l]ists/a,b.txt", '{"path": "lists"}', '["lists"]', "{site}/list"],
+)
+def test_kinds_of_source(run, write, site, source):
+    write("lists/a,b.txt", "a.com")
+    site.pages["/list"] = Page("a.com\n")
+    result = run("check", "--deny", source.replace("{site}", site.url), "a.com")
+    assert (result.exit_code, result.stderr) == (1, "")
+
+
+def test_a_source_s_warnings_go_to_stderr(run, write):
+    result = run("check", "--deny", write("deny.txt", "a.com asked by mail"), "a.com")
+    assert result.stderr.startswith("Warning: deny.txt: ")
+    assert result.stdout.startswith("DISALLOWED")

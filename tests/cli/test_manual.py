@@ -1,0 +1,27 @@
+import os
+import re
+import subprocess
+import sysconfig
+
+import pytest
+
+from tests.support.data import ROOT
+
+MANUAL = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+EXAMPLES = re.findall(r"^## (\w+)\n\n```console\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
+@pytest.mark.parametrize("example", dict(EXAMPLES).values(), ids=dict(EXAMPLES))
+def test_examples_show_what_happens(example, folder):
+    lines = example.replace("/tmp/", f"{folder}/").splitlines()
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    done = subprocess.run(
+        ["sh", "-c", "\n".join(line[2:] for line in lines if line.startswith("$ "))],
+        cwd=ROOT / "example_project",
+        env={**os.environ, "PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.splitlines() == [line for line in lines if not line.startswith("$ ")]
+    assert done.stderr == ""

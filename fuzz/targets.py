@@ -1,7 +1,6 @@
 """What each fuzzer does with its input. Anything that is raised out of here is a finding."""
 
 import logging
-import os
 import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,8 +23,7 @@ FILES = [
     *(("list", name) for name in ("rules", "adblock", "aclj", "ut1-urls")),
 ]
 
-_folder = TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
-_policy = Policy.load(deny={"lines": RULES}, cache_dir=_folder.name)
+_policy = Policy.load(deny={"lines": RULES})
 
 
 def url(data: bytes) -> None:
@@ -65,27 +63,27 @@ def formats(data: bytes) -> None:
     """
     kind, flags = data[:2].ljust(2, b"\0")
     name, format_ = FILES[kind % len(FILES)]
-    path = Path(_folder.name, name)
-    path.write_bytes(data[2:])
-    source = {"path": path, "subdomains": not flags & 4, "strict": bool(flags & 8)}
+    source = {"subdomains": not flags & 4, "strict": bool(flags & 8)}
     source |= {"format": format_} if format_ else {}
-    roles = {("deny", "rules", "allow", "deny")[flags & 3]: source}
-    in_memory = _outcome(roles)
-    # Compiling is slow, so only some inputs get it.
-    if flags & 16 and not isinstance(in_memory, str):
-        with patch("scrapy_url_is_in.loading.build.SMALL_BYTES", -1):
-            assert _outcome(roles) == in_memory
+    with TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        path.write_bytes(data[2:])
+        roles = {("deny", "rules", "allow", "deny")[flags & 3]: {"path": path, **source}}
+        in_memory = _outcome(roles, folder)
+        # Compiling is slow, so only some inputs get it.
+        if flags & 16 and not isinstance(in_memory, str):
+            with patch("scrapy_url_is_in.loading.build.SMALL_BYTES", -1):
+                assert _outcome(roles, folder) == in_memory
 
 
-def _outcome(roles: dict) -> object:
-    with TemporaryDirectory(dir=_folder.name) as cache:
-        try:
-            policy = Policy.load(**roles, cache_dir=cache)
-        except RuleError as error:
-            return str(error)
-        decisions = [policy.decide(url) for url in URLS]
-        assert [policy.allows(url) for url in URLS] == [one.allowed for one in decisions]
-        return [(str(one), one.allowed) for one in decisions], policy.rulesets[0].warnings()
+def _outcome(roles: dict, cache: str) -> object:
+    try:
+        policy = Policy.load(**roles, cache_dir=cache)
+    except RuleError as error:
+        return str(error)
+    decisions = [policy.decide(url) for url in URLS]
+    assert [policy.allows(url) for url in URLS] == [one.allowed for one in decisions]
+    return [(str(one), one.allowed) for one in decisions], policy.rulesets[0].warnings()
 
 
 def _text(data: bytes) -> str:

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from scrapy import Request, Spider
 from scrapy.crawler import CrawlerProcess
-from scrapy.exceptions import IgnoreRequest
+from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from scrapy_url_is_in import UrlIsInDownloaderMiddleware
@@ -57,11 +57,19 @@ def seal(names, dialled, proxies):
 class Prober(Spider):
     name = "prober"
 
+    def new_handler(self):
+        return build_from_crawler(load_object(self.handler), self.crawler)
+
     async def start(self):
         # The reactor is running by now, so it has the socket pair that it may need.
         names, dialled = [], []
         proxies = {urlsplit(meta["proxy"]).port for _, meta in self.cases if "proxy" in meta}
         seal(names, dialled, {(RESOLVED, port) for port in proxies})
+        try:
+            await self.new_handler().close()
+        except (ImportError, NotConfigured):
+            print(json.dumps("missing"))
+            return
         gate = self.crawler.get_downloader_middleware(UrlIsInDownloaderMiddleware)
         for url, meta in self.cases:
             try:
@@ -70,7 +78,7 @@ class Prober(Spider):
             except (ValueError, IgnoreRequest):
                 continue
             # A new one each time, so that no pool or cache hides a look-up.
-            handler = build_from_crawler(load_object(self.handler), self.crawler)
+            handler = self.new_handler()
             download = asyncio.ensure_future(handler.download_request(request))
             # The HTTP/2 handler would wait out its timeout after a refused connection.
             while not (download.done() or dialled):

@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -15,12 +14,12 @@ from scrapy_url_is_in.urls import read_url
 from tests.support.data import ROOT
 from tests.support.site import Page, Site
 
-# The class, the scheme to try, and the libraries of which it needs one.
+# The class, and the scheme to try.
 HANDLERS = {
-    "http11": ("http11.HTTP11DownloadHandler", "http", ["twisted"]),
-    "http2": ("http2.H2DownloadHandler", "https", ["h2"]),
-    "aiohttp": ("_aiohttp.AiohttpDownloadHandler", "http", ["aiohttp"]),
-    "httpx": ("_httpx.HttpxDownloadHandler", "http", ["httpx2", "httpx"]),
+    "http11": ("http11.HTTP11DownloadHandler", "http"),
+    "http2": ("http2.H2DownloadHandler", "https"),
+    "aiohttp": ("_aiohttp.AiohttpDownloadHandler", "http"),
+    "httpx": ("_httpx.HttpxDownloadHandler", "http"),
 }
 
 # Reserved names and documentation addresses only.
@@ -82,15 +81,14 @@ AUTHORITIES = [
 
 
 def contacts(name, cases):
-    path, _, libraries = HANDLERS[name]
-    path = f"scrapy.core.downloader.handlers.{path}"
-    if not (any(map(find_spec, libraries)) and find_spec(path.rpartition(".")[0])):
-        pytest.skip(f"there is no {name} handler here")
+    path = f"scrapy.core.downloader.handlers.{HANDLERS[name][0]}"
     command = [sys.executable, "-m", "tests.evidence.contacts", path]
     done = subprocess.run(
         command, input=json.dumps(cases), capture_output=True, text=True, cwd=ROOT, timeout=120
     )
     *results, last = map(json.loads, done.stdout.splitlines() or ["null"])
+    if last == "missing":
+        pytest.skip(f"the {name} handler or its library is not installed")
     assert last == "done", done.stderr[-2000:]
     return results
 
@@ -108,6 +106,8 @@ def as_resolved(host):
 def destinations(seen):
     if seen["echo"]:
         asked = urlsplit(seen["echo"])
+        if asked.netloc.count(":") > 1 and "[" not in asked.netloc:
+            return set()  # httpx 0.28 sends a proxy an IPv6 address with no brackets: no URL.
         return {(as_resolved(asked.hostname or ""), asked.port or 80)}
     return {
         (as_resolved(host), port)

@@ -103,3 +103,10 @@ def test_many_query_rules_on_one_path():
     policy = Policy.load(deny={"lines": [f"v.example/watch?a=1&v={n}" for n in range(5000)]})
     assert policy.decide("http://v.example/watch?v=4321&t=9&a=1").rule.line == 4322
     assert policy.allows("http://v.example/watch?v=4321")
+
+
+def test_paths_that_are_not_text_or_too_long_once_escaped():
+    policy = Policy.load(deny={"lines": ["a.example/caf%E9"]})
+    paths = ["caf\udce9", "\ud800", "\u00e9" * 11_000, "\u00e9" * 10_000]
+    reasons = [policy.decide(f"http://a.example/{path}").reason for path in paths]
+    assert reasons == ["deny", "invalid", "invalid", "default"]

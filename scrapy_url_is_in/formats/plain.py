@@ -119,7 +119,7 @@ def _read_patterns(
         reading.rule(number, word, pattern, verdict)
         reach, name, _ = pattern.hosts
         if reach == Reach.HOST and "." not in name and name != "localhost" and word[0] != "=":
-            reason = f"covers only the host of that name. For a top-level domain, write .{name}"
+            reason = "it has no dot, so it covers one host. A top-level domain starts with a dot"
             reading.problem(number, "doubtful", word, reason)
             reading.report.guessed += 1
     _ban_other_readings(reading, number, text, words, verdict)

@@ -15,11 +15,11 @@ from scrapy_url_is_in.loading.rulesets import RuleSet
 from scrapy_url_is_in.policy.decision import DEFAULT, INVALID, Decision
 from scrapy_url_is_in.policy.layers import Layers
 from scrapy_url_is_in.policy.origins import Origin
-from scrapy_url_is_in.rules import Match, Rule
+from scrapy_url_is_in.rules import DISALLOWED, Match, Rule
 from scrapy_url_is_in.sources import Source, SourceSpecs, parse_sources
 from scrapy_url_is_in.urls import MAX_URL_LENGTH, Unreadable, read_url
 from scrapy_url_is_in.urls.hosts import MAX_NAME_LENGTH
-from scrapy_url_is_in.urls.paths import normal_path
+from scrapy_url_is_in.urls.paths import normal_path, servlet_path
 
 MEMO_SIZE = 16_384
 
@@ -103,7 +103,12 @@ class Policy:
         origin = Origin(self._layers, parts.host, parts.port)
         if not origin.path_rules:
             return origin.host_matches
-        return origin.host_matches + origin.path_matches(normal_path(parts.path), parts.query)
+        path = normal_path(parts.path)
+        matches = origin.host_matches + origin.path_matches(path, parts.query)
+        if other := servlet_path(path):  # Which server it is, nobody knows: so it can only ban.
+            others = origin.path_matches(other, parts.query)
+            matches += (match for match in others if match.rule.verdict == DISALLOWED)
+        return matches
 
     def _learn(self, text: str) -> bool | Origin | None:
         """Work out and remember the verdict on all of an origin, unless it depends on the path."""

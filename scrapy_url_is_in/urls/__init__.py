@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from scrapy_url_is_in.urls.hosts import Unreadable, read_authority
+from scrapy_url_is_in.urls.paths import MAX_URL_LENGTH
 
 __all__ = [
     "DEFAULT_PORTS",
@@ -15,7 +16,6 @@ __all__ = [
     "split_target",
 ]
 
-MAX_URL_LENGTH = 65_536
 DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21}
 
 _FETCH_NOTHING = frozenset({"data", "about", "blob"})

@@ -6,8 +6,11 @@ from urllib.parse import unquote_plus, unquote_to_bytes
 
 from scrapy_url_is_in.urls.hosts import Unreadable
 
-# No escape, dot segment, doubled slash or ASP.NET session: only case and a last slash can differ.
-_SAFE = r"""A-Za-z0-9!"$&')*+,\-:;<=>@\[\]^_`{|}~"""
+MAX_URL_LENGTH = 65_536
+
+# No escape, dot segment, doubled slash, parameter or ASP.NET session: only case and a last slash
+# can differ.
+_SAFE = r"""A-Za-z0-9!"$&')*+,\-:<=>@\[\]^_`{|}~"""
 USUAL_PATH = rf"(?:/[{_SAFE}][{_SAFE}.]*)*"
 
 _USUAL = re.compile(rf"({USUAL_PATH})/?")
@@ -42,11 +45,21 @@ def careful_path(path: str, *, allow_ambiguous: bool = False) -> str:
     plain = b"/" + b"/".join(segments)
     # normalizePath is quadratic, and only has work left to do if there is a hidden "..".
     escaped: bytes = escapeOnce(normalizePath(plain) if ambiguous else plain).lower()
+    if len(escaped) > MAX_URL_LENGTH:
+        raise Unreadable(f"its path is longer than {MAX_URL_LENGTH:,} characters once escaped")
     if b".aspx" in escaped:
         if escaped.count(b")/") > _MAX_SESSION_SEGMENTS:  # Quadratic too.
             raise Unreadable("its path has too many session segments")
         escaped = stripPathSessionID(escaped)
     return escaped.decode()
+
+
+def servlet_path(normal: str) -> str | None:
+    """Return the path that a Java server takes ``/app;v=1/admin`` for, if it is another."""
+    if ";" not in normal or "/" not in normal.partition(";")[2]:
+        return None
+    names = (segment.partition(";")[0] for segment in normal.split("/"))
+    return "/" + "/".join(name for name in names if name not in ("", "."))
 
 
 @lru_cache(maxsize=4)  # Each candidate rule for a URL asks again.
@@ -88,7 +101,10 @@ def _hides_structure(segment: str) -> bool:
 
 
 def _unescape(path: str) -> bytes:
-    escaped = path.encode(errors="surrogatepass")
+    try:
+        escaped = path.encode(errors="surrogateescape")  # Bytes that did not decode are kept.
+    except UnicodeError:
+        raise Unreadable("its path is not valid Unicode") from None
     for _ in range(_MAX_NESTED_ESCAPES + 1):
         plain = unquote_to_bytes(escaped)
         if plain == escaped:

@@ -1,18 +1,13 @@
-import os
-from importlib.util import find_spec
-
 import pytest
 
-from tests.browser.crawling import CHROMIUM, Crawl
+from tests.browser.crawling import Crawl
+from tests.support.extras import require
 from tests.support.site import Site
 
 
 @pytest.fixture(autouse=True)
 def _needs_browser():
-    if find_spec("scrapy_playwright") and CHROMIUM:
-        return
-    reason = "needs scrapy-playwright, and chromium on PATH"
-    (pytest.fail if os.environ.get("REQUIRE_EXTRAS") == "1" else pytest.skip)(reason)
+    require(modules=["scrapy_playwright"], programs=["chromium"])
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """A slow, plain reading of the rules, to hold the engine against.
 
-It was written from the specification before the engine was read, and shares no code with it.
+It shares no code with the engine.
 Every rule is tried on every URL. It reads well-formed patterns and URLs only.
 """
 
@@ -72,7 +72,10 @@ class Rule:
             return not (self.path or self.query or self.ending == "exact")
         body = ".*".join(map(re.escape, self.path.split("*")))
         tail = {"segment": "([/;].*)?", "prefix": ".*", "exact": "(/?;[^/]*)?"}[self.ending]
-        return bool(re.fullmatch(body + tail, url.path)) and all(
+        paths = [url.path]
+        if not self.allowed and re.search(";.*/", url.path):
+            paths.append(read_path(re.sub(";[^/]*", "", url.path)))
+        return any(re.fullmatch(body + tail, path) for path in paths) and all(
             any(name == n and value in (None, v) for n, v in url.query)
             for name, value in self.query
         )

@@ -1,5 +1,7 @@
 """The public matchers agree with each other, with `Policy` and with the naive reading."""
 
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -55,7 +57,7 @@ def test_the_mode_of_a_surt_matcher_never_changes_an_answer(entries, asked, subd
 def test_a_url_matcher_holds_what_its_patterns_cover(entries, subdomains, random):
     matcher = URLMatcher(entries, subdomains)
     rules = [
-        rule
+        replace(rule, allowed=True)
         for entry in entries
         for rule in naive.read_pattern(entry, subdomains=subdomains, as_url=True)
     ]

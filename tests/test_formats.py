@@ -45,6 +45,12 @@ def banned(policy, urls=PROBES):
         "Opt-outs:\n--------\nUpdated 2026-01-05\na.example\nb.example\n",
         "a.example\n\ufeffb.example\u200b\n\x1a",
         "https://a.example/,https://b.example/\n",
+        "-a.example\n\u2022b.example\n",
+        "https://a.example/,b.example\n",
+        "a.example/,deny\nb.example/;block\n",
+        "[ads]\n**Ads**\nBlocklist!\n2026-03-12\nLinks followed\nDisallowed:\na.example b.example",
+        "* a.example\n* b.example\n* \n",
+        '||z.example^\n||y.example^\n||x.test^\n"a.example"\nb.example w.example\n',
         "a.example,DISALLOWED\nb.example;deny\n",
         "a.example b.example BLOCKED\n",
         "0 a.example\n::1 b.example\n",
@@ -71,6 +77,12 @@ def test_the_same_list_in_other_hands(load, text):
         "name,domain\nA,a.example\nname,domain\nB,b.example\nC,\n",
         "name,domain\nA, Ltd,a.example\nB,b.example\n",
         "#,domain\n#1,a.example\n#2,b.example\n# 3,c.example\n",
+        "htp//a.example,typo\nb.example,fine\n",
+        "A,see a.example\nB,b.example\nD,d.example\n",
+        "name,domain\nA,a.example,b.example\nD,d.example\n",
+        "name,domain,note\nA,a.example,\nb.example,,\nC,n/a,\n",
+        '"Acme" Ltd\t"a.example" \nB\tb.example\n',
+        "name,Domain (such as c.example)\nA,a.example\nB,b.example\n",
         "a.example,deny\nb.example,deny\nc.example,allow\n",
         "domain,status\na.example,blocked\nb.example,blocked\n",
         "domain,verdict\na.example,\nb.example,DISALLOWED\n,ALLOWED\n",
@@ -99,6 +111,8 @@ def test_a_table_of_only_a_header_is_empty(load):
     ("text", "keys", "message"),
     [
         ('name,domain\n"A,a.example\nB,b.example\n', {}, "list.csv:2: a quote"),
+        ('name,domain\n"A,a.example\n"B" Ltd,b.example\n', {}, "list.csv:2: a quote"),
+        ("domain,status\na.example,allow\nb.example,no\nc.example,no\n", {}, "seems to hold"),
         ("name,count\nA,1\n", {}, "no column holds hosts"),
         (
             "name,domain\nA,a.example\n",
@@ -228,6 +242,7 @@ def test_compressed(load, suffix, module):
     [
         (b"PK\x03\x04\x14\x00", "workbook"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Excel"),
+        (b"URL,Name\nhttps://a.example/x,Acme\n", "starts like a table"),
         (b"%PDF-1.7\n", "PDF"),
         (b'{"error": "see docs.example"}', "JSON"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
@@ -257,3 +272,30 @@ def test_the_size_limit_is_checked_before_any_line_is_parsed(load, monkeypatch):
     for name, data in {"list.txt": content, "list.gz": gzip.compress(content)}.items():
         with pytest.raises(RuleError, match="limit of 2 GiB"):
             load(data, name)
+
+
+@pytest.mark.parametrize("mark", [".", '"', ":", "^", "\xad", ",c.example", ";block", ",deny"])
+def test_a_mark_after_a_path_does_not_undo_its_ban(load, mark):
+    assert not load(f"a.example/p{mark}\n").allows("http://a.example/p")
+
+
+@pytest.mark.parametrize("first", [".ru", "*.ru", "*/wp-admin"])
+def test_a_first_row_that_is_a_rule_is_no_header(load, first):
+    assert not load(f"{first},why\na.example,why\n", "list.csv").allows("http://x.ru/wp-admin")
+
+
+@pytest.mark.parametrize("mark", ["#", "// ", "! "])
+def test_a_row_that_is_commented_out_is_not_in_the_scope(load, mark):
+    policy = load(f"name,domain\nA,a.example\n{mark}B,b.example\n", "list.csv", "allow")
+    assert [policy.allows(host) for host in ("a.example", "b.example")] == [True, False]
+
+
+def test_a_heading_is_not_taken_for_a_verdict(load):
+    with pytest.raises(RuleError, match=r"list\.txt:3: .*a heading changes no verdict"):
+        load("Allowed:\na.example\nDisallowed:\nb.example\n", role="allow")
+
+
+def test_named_encodings_without_a_byte_order_mark(load):
+    assert not load("a.example\n".encode("utf-16-le"), encoding="UTF-16").allows("a.example")
+    with pytest.raises(RuleError, match="cannot be read as utf-32"):
+        load("a.example\n".encode("utf-32-le"), encoding="utf-32")

@@ -63,7 +63,9 @@ class TestNetlocMatchers:
             "x.a.example:81": ".example:81",
             "[0::1]:81": "[::1]:81",
             "0.0.0.1": "0.1",
-            **dict.fromkeys(["falsy.a.example", "example:81", "aa.example", "a.example:x", ""]),
+            **dict.fromkeys(
+                ["falsy.a.example", "example:81", "aa.example", "a.example:x", "", ".x.a.example"]
+            ),
         }
         assert {netloc: matcher.match(netloc) for netloc in expected} == expected
 

@@ -48,7 +48,11 @@ FAULTS = {
     "too large": Page(LIST[:22], headers={"Content-Length": 3 * 1024**3}),
     "a loop": redirect("/list"),
 }
-PARTS = {"half": Page(LIST[: LIST.index("host100.")]), "no length, cut off": cut_off}
+PARTS = {
+    "no bans": Page("x.test ALLOWED\n"),
+    "half": Page(LIST[: LIST.index("host100.")]),
+    "no length, cut off": cut_off,
+}
 
 
 @pytest.fixture
@@ -130,3 +134,15 @@ def test_secrets_are_sent_but_not_written(server, caplog, cache_dir):
     stored = [file.read_bytes() for file in cache_dir.rglob("*") if file.is_file()]
     written = [caplog.text.encode(), repr(policy).encode(), pickle.dumps(policy), *stored]
     assert b"hunter2" not in b"".join(written)
+
+
+def test_half_of_a_short_list_is_held_back(server):
+    for count in (20, 10):
+        server.pages["/list"] = Page(LIST[: LIST.index(f"host{count}.")])
+        assert not Policy.load(deny=source(server)).allows("host19.test")
+
+
+def test_a_scope_that_allows_nothing_does_not_replace_the_copy(server):
+    for page in (Page(LIST), Page("x.test DISALLOWED\n"), Page(status=500)):
+        server.pages["/list"] = page
+        assert Policy.load(allow=source(server)).allows(LAST)

@@ -135,3 +135,17 @@ assert "scrapy" not in sys.modules and not hasattr(plugin, "Nothing")
 assert all(getattr(plugin, name) for name in plugin.__all__)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_only_readme_and_licence_files_are_left_out():
+    Path("lists/licensed-content.txt").write_text("z.example")
+    assert origins("lists")[-1] == ("licensed-content", "lists/licensed-content.txt")
+
+
+@pytest.mark.parametrize(
+    "url", ["https:/u:hunter2@h.example/l", "u:hunter2@h.example/l", "htps://h.example/l?k=hunter2"]
+)
+def test_a_mistyped_url_keeps_its_secret(url):
+    with pytest.raises(RuleError, match="starts with http") as refusal:
+        Policy.load(deny=url)
+    assert "hunter2" not in str(refusal.value)

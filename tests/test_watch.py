@@ -80,7 +80,7 @@ def test_a_copy_that_stalls_in_mid_line(path):
     watched = Watched(path, always_banned=["a.test"])
     path.write_text(MANY[:-30])
     watched.look()
-    assert watched.ruleset.losses() == ["lists/1.txt lost rules and now stops in mid-line"]
+    assert watched.ruleset.losses == ("lists/1.txt no longer ends in a line break",)
 
 
 def test_an_atomic_rename(path):
@@ -123,7 +123,7 @@ def test_files_come_and_go_in_a_folder(path, source):
     Path("lists/3.txt").unlink()
     Path("lists/2.txt").write_text("d.test\n")
     assert watched.look() == "abd"
-    assert watched.ruleset.losses() == ["lists/3.txt is gone"]
+    assert watched.ruleset.losses == ("lists/3.txt is gone",)
 
 
 @pytest.mark.parametrize("role", ["deny", "rules"])
@@ -132,7 +132,7 @@ def test_a_list_that_lost_half_is_held_and_its_new_bans_apply(path, role):
     watched = Watched(path, role, always_banned=["a.test"])
     path.write_text("a.test ALLOWED\nb.test\n")
     assert watched.look() == "ab"
-    assert watched.ruleset.losses() == ["lists/1.txt went from 201 rules to 2"]
+    assert watched.ruleset.losses == ("lists/1.txt went from 201 rules to 2",)
     path.write_text("")
     assert watched.look() == "ab"
     path.write_text(f"a.test\nc.test\n{MANY}")
@@ -148,7 +148,7 @@ def test_a_scope_may_shrink_but_not_lose_its_exceptions(path):
     assert watched.look() == "d"
     path.write_text(".test\n")
     assert watched.look() == "d"
-    assert "DISALLOWED rules among them" in watched.errors[0]
+    assert "may have grown by accident" in watched.errors[0]
 
 
 def test_a_list_that_never_settles_still_adds_its_bans(path):
@@ -197,3 +197,37 @@ def test_a_thousand_reloads_leave_nothing_behind(path, monkeypatch, cache_dir, s
     assert not watched.policy.allows("host199x.test")
     assert all(now <= then for now, then in zip(after, before, strict=True))
     assert kept < 100_000
+
+
+@pytest.mark.parametrize(
+    "text", ["a.test\nb.te", "Forbidden\n", "curl: (6) no host lists.test\n", "c.test ALLOWED\n"]
+)
+def test_what_is_left_of_a_small_list_after_an_accident_lifts_no_ban(path, text):
+    watched = Watched(path, always_banned=["a.test", "b.test"])
+    path.write_text(text)
+    watched.look()
+    assert len(watched.ruleset.losses) == 1
+
+
+def test_a_scope_cut_in_mid_line_does_not_open_a_site(path):
+    path.write_text("a.test\nb.test/docs\n")
+    watched = Watched(path, "allow", always_banned=["b.test"])
+    path.write_text("a.test\nb.test")
+    watched.look()
+    assert "line break" in watched.errors[0]
+
+
+def test_a_busy_list_that_is_caught_empty_keeps_the_bans_it_added(path):
+    watched = Watched(path)
+    for number in range(1, 13):
+        path.write_text("c.test\n" * (number % 12))
+        watched.look(1)
+    assert watched.banned == "abc"
+
+
+def test_a_module_in_the_working_folder_does_not_break_the_compiler(path, monkeypatch):
+    watched = Watched(path)
+    Path("pickle.py").write_text("raise SystemExit(9)")
+    monkeypatch.syspath_prepend(Path.cwd())
+    path.write_text(f"{LARGE}c.test\n")
+    assert watched.look() == "c"

@@ -62,7 +62,7 @@ def _project_settings() -> Settings:
     if not settings[ENVVAR.removeprefix("SCRAPY_")]:
         raise Failure("No Scrapy project here. Name a source with --deny, --rules or --allow.")
     AddonManager.load_pre_crawler_settings(settings)
-    return settings
+    return settings.copy()  # As for a crawler: a spider's settings must not change the project's.
 
 
 def _config(settings: Settings, spider_name: str | None) -> Config:

@@ -2,7 +2,7 @@
 
 from scrapy.settings import BaseSettings
 
-from scrapy_url_is_in.crawl.sources import remember_project_deny_lists
+from scrapy_url_is_in.crawl.sources import remember_project_settings
 
 _MIDDLEWARES = {
     "DOWNLOADER_MIDDLEWARES": ("scrapy_url_is_in.UrlIsInDownloaderMiddleware", 40),
@@ -14,7 +14,7 @@ class Addon:
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
         """Run before any spider's ``custom_settings``, which may replace even ``ADDONS``."""
-        remember_project_deny_lists(settings)
+        remember_project_settings(settings)
         _enable(settings)
 
     def update_settings(self, settings: BaseSettings) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from scrapy import Spider
 from scrapy.settings import BaseSettings
@@ -48,12 +47,11 @@ class Config:
             if str(name).upper().startswith("URL_IS_IN") and name not in DEFAULTS:
                 raise RuleError(f"Unknown setting {name}. {suggestion(name.upper(), DEFAULTS)}")
         sources = gather_sources(settings, spider)
-        cache_dir = _path(settings, "URL_IS_IN_CACHE_DIR")
         return cls(
             enabled=_flag(settings, "URL_IS_IN_ENABLED"),
             sources=sources,
             tags=_tags(settings, sources),
-            cache=Cache(project_folder() / Path(cache_dir).expanduser() if cache_dir else None),
+            cache=Cache(_path(settings, "URL_IS_IN_CACHE_DIR"), project_folder()),
             reload_interval=_seconds(settings, "URL_IS_IN_RELOAD_INTERVAL"),
             audit_log=_path(settings, "URL_IS_IN_AUDIT_LOG"),
             allow_unguarded_browser=_flag(settings, "URL_IS_IN_ALLOW_UNGUARDED_BROWSER"),

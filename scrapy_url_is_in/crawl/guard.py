@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from zlib import crc32
 
 from scrapy import Request, signals
@@ -14,6 +15,7 @@ from scrapy_url_is_in.crawl.recorder import Recorder, describe
 from scrapy_url_is_in.crawl.reloader import Reloader
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.policy.decision import DEFAULT, INVALID, Decision
+from scrapy_url_is_in.rules import Rule
 from scrapy_url_is_in.urls import has_disputed_host
 
 logger = logging.getLogger(__name__)
@@ -43,19 +45,16 @@ class Guard:
     def policy(self) -> Policy:
         return self._reloader.policy
 
-    def decide(self, url: str, scope: bool = True) -> Decision:
+    def decide(
+        self, url: str, *, scope: bool = True, waived: Callable[[Rule], bool] | None = None
+    ) -> Decision:
         """Decide with ``URL_IS_IN_ACTION`` applied. What simply passes gets `DEFAULT`."""
         if has_disputed_host(url):
             return INVALID
         policy = self._reloader.policy
         if not self._has_tagging_lists and policy.allows(url):
             return DEFAULT
-        return self.with_action(policy.decide_without(url, scope=not scope))
-
-    def with_action(self, decision: Decision) -> Decision:
-        if self.config.tags and not decision.allowed and decision.reason in ("rule", "scope"):
-            return decision._replace(allowed=True, tagged=True)
-        return decision
+        return policy.decide_for_crawl(url, scope=scope, tagging=self.config.tags, waived=waived)
 
     def record(self, request: Request, decision: Decision, url: str | None = None) -> None:
         """Count, log, audit and signal one drop or tag."""

@@ -85,12 +85,12 @@ class Reloader:
         before = self.policy.rulesets[number]
         self.policy = Policy(_with(self.policy, number, ruleset))
         extra = {"spider": self._crawler.spider}
-        if losses := ruleset.losses():
+        if losses := ruleset.losses:
             self._stats.inc_value("url_is_in/reload/failed")
             logger.error(
                 "%s. Its last good rules stay in force beside its new bans, until it is whole "
                 "again or the crawl restarts",
-                "; ".join(losses),
+                "; ".join(losses[:5]) + "; ..." * (len(losses) > 5),
                 extra=extra,
             )
         else:

@@ -54,20 +54,18 @@ class Robots:
         errand: _Errand = request.meta[_ERRAND]
         guard = self._guard
         is_own = _is_robots_txt_of_site(url, errand.url)
-        if url == errand.url:
-            decisions = [guard.decide(page) for page in errand.on_behalf_of]
-            return DEFAULT if any(decisions) else decisions[0]  # A reload may have banned them.
-        # An origin is asked for its robots.txt if the waiting page would be allowed there.
+        # An origin is asked for its robots.txt if a waiting page would be allowed there.
         origin = "/".join(url.split("/", 3)[:3])
         pages = (origin + page[len(errand.url) - len(_PATH) :] for page in errand.on_behalf_of)
         if is_own and any(guard.decide(page).allowed for page in pages):
             return DEFAULT
+        is_hop = url != errand.url  # If not, a reload has banned the pages since they passed.
 
         def is_waived(rule: Rule) -> bool:
             hosts, port, paths = rule.covers
-            return is_own if paths else hosts.reach == Reach.ANY and not port
+            return is_own if paths else is_hop and hosts.reach == Reach.ANY and not port
 
-        decision = guard.with_action(guard.policy.decide_without(url, scope=True, rules=is_waived))
+        decision = guard.decide(url, scope=not is_hop, waived=is_waived)
         return DEFAULT if decision.allowed else decision
 
     def refusal(self, request: Request, url: str, decision: Decision) -> Response:

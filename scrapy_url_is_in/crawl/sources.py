@@ -1,6 +1,8 @@
 """Gather a crawl's sources from its settings and its spider."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,21 +12,32 @@ from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.project import get_project_settings
 
 from scrapy_url_is_in.errors import RuleError, suggestion
-from scrapy_url_is_in.sources import Role, Source, parse_sources
+from scrapy_url_is_in.sources import Role, Source, inline_name, parse_sources
 
 ROLES: tuple[Role, ...] = get_args(Role)
 
-_PROJECT_DENY = "_URL_IS_IN_PROJECT_DENY"
+_PROJECT = "_URL_IS_IN_PROJECT"
 _ATTRIBUTES = [f"url_is_in_{role}" for role in ROLES]
 _PROJECT_SCOPE, _SPIDER_SCOPE = 0, 1
 
-
-def remember_project_deny_lists(settings: BaseSettings) -> None:
-    if _PROJECT_DENY not in settings:
-        settings.set(_PROJECT_DENY, [settings["URL_IS_IN_DENY"]], "addon")
+_AnySpider = Spider | type[Spider] | None
 
 
-def gather_sources(settings: BaseSettings, spider: Spider | type[Spider] | None) -> list[Source]:
+class _Project:
+    """The project's settings, which Scrapy's copy for each crawler must go on pointing to."""
+
+    def __init__(self, settings: BaseSettings) -> None:
+        self.settings = settings
+
+    def __deepcopy__(self, memo: object) -> "_Project":
+        return self
+
+
+def remember_project_settings(settings: BaseSettings) -> None:
+    settings.set(_PROJECT, _Project(settings), "addon")
+
+
+def gather_sources(settings: BaseSettings, spider: _AnySpider) -> list[Source]:
     """Return the sources in force: deny lists, rule files, then scopes, the project's first."""
     for name in dir(spider):
         if name.lower().startswith("url_is_in") and name not in _ATTRIBUTES:
@@ -33,9 +46,13 @@ def gather_sources(settings: BaseSettings, spider: Spider | type[Spider] | None)
             )
     sources: list[Source] = []
     for role in ROLES:
-        given = _of_settings(settings, role) + _of_spider(spider, role)
+        given = _of_settings(settings, spider, role) + _of_spider(spider, role)
         # The same deny list may well be named twice. Among rule files, the order matters.
-        sources += dict.fromkeys(given) if role == "deny" else given
+        for number, source in enumerate(dict.fromkeys(given) if role == "deny" else given, 1):
+            is_unnamed = not source.path and str(source.name).startswith(inline_name(role, 1))
+            sources.append(
+                replace(source, name=inline_name(role, number)) if is_unnamed else source
+            )
     return sources
 
 
@@ -44,29 +61,34 @@ def project_folder() -> Path:
     return Path(config).parent if config else Path.cwd()
 
 
-def _of_settings(settings: BaseSettings, role: Role) -> list[Source]:
+def _of_settings(settings: BaseSettings, spider: _AnySpider, role: Role) -> list[Source]:
     name = f"URL_IS_IN_{role.upper()}"
     priority = settings.getpriority(name) or 0
-    sources = _parse(name, role, settings[name], typed=priority >= SETTINGS_PRIORITIES["cmdline"])
-    if role == "deny" and priority == SETTINGS_PRIORITIES["spider"]:
-        # custom_settings has replaced the project's value, but deny lists only add up.
-        [of_project] = settings[_PROJECT_DENY] or [get_project_settings()[name]]
-        return _parse(name, role, of_project) + sources
-    return sources
+    is_typed = priority >= SETTINGS_PRIORITIES["cmdline"]
+    replaced = []
+    if role == "deny" and not is_typed:  # Deny lists only add up, whatever Scrapy has replaced.
+        if priority == SETTINGS_PRIORITIES["spider"]:
+            project = settings[_PROJECT].settings if settings[_PROJECT] else get_project_settings()
+            replaced.append(project[name])
+        replaced += (custom.get(name) for custom in _class_values(spider, "custom_settings"))
+    earlier = [source for value in replaced for source in _parse(name, role, value)]
+    return earlier + _parse(name, role, settings[name], typed=is_typed)
 
 
-def _of_spider(spider: Spider | type[Spider] | None, role: Role) -> list[Source]:
+def _of_spider(spider: _AnySpider, role: Role) -> list[Source]:
     name = f"url_is_in_{role}"
-    sources = []
-    if role == "deny":
-        for cls in reversed((spider if isinstance(spider, type) else type(spider)).__mro__):
-            if not hasattr(type(value := vars(cls).get(name)), "__get__"):
-                sources += _parse(name, role, value)
+    replaced = _class_values(spider, name) if role == "deny" else []
+    sources = [source for value in replaced for source in _parse(name, role, value)]
     value = getattr(spider, name, None)
     is_argument = isinstance(spider, Spider) and name in vars(spider)
-    if is_argument and value == "":
-        raise RuleError(f"The spider argument {name} is empty.")
     return sources + _parse(name, role, value, typed=is_argument, scope=_SPIDER_SCOPE)
+
+
+def _class_values(spider: _AnySpider, name: str) -> list[Any]:
+    """Return what each class of *spider* sets *name* to, from the base down. Not properties."""
+    classes = reversed((spider if isinstance(spider, type) else type(spider)).__mro__)
+    values = (vars(cls).get(name) for cls in classes)
+    return [value for value in values if value and not hasattr(type(value), "__get__")]
 
 
 def _parse(
@@ -77,6 +99,8 @@ def _parse(
     if isinstance(value, BaseSettings):
         value = value.copy_to_dict()
     try:
+        if isinstance(value, Iterator):  # A second crawl would find it empty, and go unfiltered.
+            raise RuleError("Make it a list, or give the glob itself as a string.")
         if typed and isinstance(value, str):
             value = _split(value)
         return parse_sources(role, value, folders=folders, scope=scope if role == "allow" else 0)
@@ -90,4 +114,6 @@ def _split(text: str) -> Any:
             return json.loads(text)
         except ValueError as error:
             raise RuleError(f"The JSON is broken: {error}.") from None
-    return [part for part in map(str.strip, text.split(",")) if part]
+    if parts := [part for part in map(str.strip, text.split(",")) if part]:
+        return parts
+    raise RuleError("It is empty, as from an unset shell variable. For no sources, write [].")

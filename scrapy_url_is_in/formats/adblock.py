@@ -5,7 +5,14 @@ from collections.abc import Iterable
 
 from scrapy_url_is_in.formats import hostsfile
 from scrapy_url_is_in.formats.reading import Reading
-from scrapy_url_is_in.formats.words import content, is_comment, trimmed
+from scrapy_url_is_in.formats.words import (
+    ANY_VERDICT,
+    content,
+    is_comment,
+    is_quoted,
+    trimmed,
+    words_of,
+)
 from scrapy_url_is_in.rules import Priority, opposite
 from scrapy_url_is_in.rules.forms import Form
 from scrapy_url_is_in.rules.pathsyntax import make_paths
@@ -22,9 +29,7 @@ _ANCHORED = re.compile(r"(\|\|?)(?:([a-z]+)://)?([^/?^|]*)(.*?)(\^?\|?)", re.IGN
 _BARE_NAME = re.compile(
     r"[^\W_][\w-]*(?:\.[\w-]+)*\.(?:[^\W\d_]{2,}|xn--[\w-]+)|[0-9]+(?:\.[0-9]+){3}"
 )
-_VERDICT_LINE = re.compile(
-    r"[^\s!#;]+\s+(?:(?:dis)?allow(?:ed)?|deny|denied|block(?:ed)?)(?:\s+#.*)?", re.I
-)
+_VERDICT_LINE = re.compile(rf"[^\s!#;]+\s+(?:{ANY_VERDICT})(?:\s+#.*)?", re.IGNORECASE)
 _HONOURED_OPTIONS = frozenset({"important", "badfilter", "all", "document", "doc"})
 
 _Filter = tuple[str, frozenset[str]]
@@ -73,8 +78,12 @@ def read(lines: Iterable[str], reading: Reading) -> None:
 def _read_line(reading: Reading, number: int, line: str, cancelled: set[_Filter]) -> None:
     if _COSMETIC.match(line) or re.match(r"#@?[?$%]{0,2}##?[^\s#]", line):
         raise _Unsupported("a cosmetic rule")
-    line = content(line) if " " in line or "\t" in line or is_comment(line) else line
+    if " " in line or "\t" in line or is_comment(line) or is_quoted(line):
+        line = content(line)
     if not line or hostsfile.read_line(reading, number, line):
+        return
+    if len(names := words_of(line)) > 1 and all(map(_BARE_NAME.fullmatch, names)):
+        hostsfile.read_names(reading, number, names)
         return
     body, options = _split(line)
     is_exception = body.startswith("@@")
@@ -115,7 +124,7 @@ def _parse_anchored(address: str) -> Pattern:
         raise _Unsupported("the host is left open. End it with ^")
     if any(char in target for char in "^|#"):
         raise _Unsupported("^, | or # before the end")
-    authority = authority.removesuffix(f":{DEFAULT_PORTS.get(scheme)}")
+    authority = authority.removesuffix(f":{DEFAULT_PORTS.get(str(scheme).lower())}")
     reach = Reach.DOMAIN if anchor == "||" else Reach.HOST
     return exact_pattern(reach, authority, _paths(target, end) if target else None)
 

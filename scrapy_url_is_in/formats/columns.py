@@ -4,9 +4,11 @@ from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.formats.reading import Reading
 from scrapy_url_is_in.formats.rows import HOST_HEADING, Table, holds_host
 from scrapy_url_is_in.formats.words import VERDICTS
+from scrapy_url_is_in.rules import opposite
 from scrapy_url_is_in.text import shown
 
 _VERDICT_HEADINGS = ("verdict", "action")
+_FEW_VALUES = 8  # More, and it is a column of names in which one happens to be "Block".
 
 
 def host_column(table: Table, reading: Reading) -> int:
@@ -38,12 +40,11 @@ def verdict_column(table: Table, reading: Reading) -> int | None:
         if table.heading(column).lower() in _VERDICT_HEADINGS:
             return column
     for column in range(table.width):
-        verdicts = [VERDICTS.get(cell.lower()) for cell in table.cells(column)]
-        if 2 * verdicts.count(None) >= len(verdicts):
-            continue
-        if not table.heading(column):
+        cells = [cell.lower() for cell in table.cells(column)]
+        verdicts = [VERDICTS[cell] for cell in cells if cell in VERDICTS]
+        if not table.heading(column) and 2 * len(verdicts) > len(cells):
             return column
-        if set(verdicts) - {None, reading.options.verdict}:
+        if opposite(reading.options.verdict) in verdicts and len(set(cells)) <= _FEW_VALUES:
             raise RuleError(
                 f"{reading.label}: column {_listed(table, [column], '')} seems to hold verdicts. "
                 'Head it "verdict" to use it, or remove it.'

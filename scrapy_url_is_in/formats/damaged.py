@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from scrapy_url_is_in.formats.reading import Reading
 from scrapy_url_is_in.formats.words import words_of
-from scrapy_url_is_in.rules import DISALLOWED
+from scrapy_url_is_in.rules import DISALLOWED, Verdict
 from scrapy_url_is_in.rules.patterns import Pattern, Reach
 from scrapy_url_is_in.rules.syntax import SURT, Style, parse_pattern
 from scrapy_url_is_in.text import shown, without_passwords
@@ -20,6 +20,8 @@ _FULL_HOST = re.compile(
     r"|(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?![0-9]))"
 )
 _EMAIL = re.compile(r"(?<![\w.+/-])[\w.+-]+@[\w.-]+")
+_HAS_PATH = re.compile(r"[^/]/[^/]")
+_HOST_AFTER_PATH = re.compile(r"[,;](?=[\w-]+\.[a-z])", re.IGNORECASE)
 _AS_WRITTEN = Style()
 
 
@@ -34,6 +36,25 @@ def read_damaged(reading: Reading, line: int, text: str, reason: object, style: 
         reading.problem(line, "damaged", text, f"{reason}; read as a ban on {names}")
     else:
         reading.problem(line, "malformed", text, reason)
+
+
+def read_other_ways(
+    reading: Reading, line: int, text: str, words: list[str], verdict: Verdict | None
+) -> None:
+    """Add what else a line may mean, where a mark could belong to a pattern or to the prose."""
+    last = words[-1]
+    others = [last.rstrip(",;")] if _HAS_PATH.search(last) else []
+    if (verdict or reading.options.verdict) == DISALLOWED:
+        if _HAS_PATH.search(last):
+            others.append(last.rstrip('.,;:^"'))
+            others += _HOST_AFTER_PATH.split(last) if "//" not in last else ()
+        if _HAS_PATH.search(words[0]) and text.startswith(f"{words[0]} "):
+            others += [text] if "://" not in text[len(words[0]) :] else []
+        others.append(words[0].lstrip("-"))
+    for other in dict.fromkeys(others):
+        if other not in words and (pattern := full_pattern(other, reading.style(verdict))):
+            reading.rule(line, other, pattern, verdict)
+            reading.report.guessed += 1
 
 
 def names_a_host(text: str) -> bool:

@@ -35,7 +35,7 @@ def _parse(text: str) -> Pattern | None:
     if url := _URL.fullmatch(text):
         scheme, authority, target = url.groups()
         folder = split_target(target)[0].rpartition("/")[0]
-        authority = authority.removesuffix(f":{DEFAULT_PORTS.get(scheme)}")
+        authority = authority.removesuffix(f":{DEFAULT_PORTS.get(str(scheme).lower())}")
         reach = Reach.HOST if target else Reach.DOMAIN
         return exact_pattern(reach, authority, prefix_paths(f"{folder}/"))
     return None

@@ -41,7 +41,8 @@ class Lines:
     def __init__(self, label: str, opener: Opener, encoding: str | None = None) -> None:
         self.label = label
         self._opener = opener
-        self._codec = codecs.lookup(encoding or "utf-8")
+        # A byte order mark overrides this, and UTF-16 without one comes from Windows.
+        self._codec = codecs.lookup("utf-16-le" if encoding == "utf-16" else encoding or "utf-8")
         self.count = 0
         """The number of lines, once they were all read."""
         self.ends_in_line_break = True
@@ -80,9 +81,7 @@ class Lines:
             yield [rest.rstrip("\r")]
 
     def _texts(self) -> Iterator[str]:
-        fallback = webencodings.Encoding(self._codec.name, self._codec)
-        texts, _ = webencodings.iter_decode(self._chunks(), fallback)
-        for number, text in enumerate(texts):
+        for number, text in enumerate(self._decoded()):
             for signature, message in _NOT_LISTS if number == 0 else ():
                 if signature.match(text):
                     raise RuleError(f"{self.label} {message}.")
@@ -92,6 +91,13 @@ class Lines:
                     f'{_AS_TEXT}, or give the source an "encoding".'
                 )
             yield text
+
+    def _decoded(self) -> Iterator[str]:
+        fallback = webencodings.Encoding(self._codec.name, self._codec)
+        try:
+            yield from webencodings.iter_decode(self._chunks(), fallback)[0]
+        except UnicodeError as error:
+            raise RuleError(f"{self.label} cannot be read as {fallback.name}: {error}.") from None
 
     def _chunks(self) -> Iterator[bytes]:
         try:

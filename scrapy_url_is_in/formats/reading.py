@@ -95,8 +95,7 @@ class Reading:
         self.report = Report()
         self.has_verdicts = False
         """Whether the file is the user's own, which any bad line refuses."""
-        self.titles_with_verdicts: list[Problem] = []
-        """Lines like ``localhost deny``, which are bad only in such a file."""
+        self._bad_among_verdicts: list[Problem] = []
         self._sink = sink
         self._form = self.form(wide=False)
         self._names: dict[int, str] = {}
@@ -143,6 +142,11 @@ class Reading:
             kept.append(problem)
         self._sink.note(problem)
 
+    def bad_among_verdicts(self, line: int, text: str, reason: str) -> None:
+        """Note a line like ``localhost deny``, which is a title unless the file has verdicts."""
+        if len(self._bad_among_verdicts) < _MAX_PROBLEMS_KEPT:
+            self._bad_among_verdicts.append(Problem(line, "malformed", text, reason))
+
     def require_decoded(self, line: int, entry: str) -> None:
         if "\ufffd" in entry:
             raise RuleError(
@@ -156,7 +160,7 @@ class Reading:
         self._flush()
         report = self.report
         if self.has_verdicts:
-            for problem in self.titles_with_verdicts:
+            for problem in self._bad_among_verdicts:
                 self.problem(*problem)
         malformed, unsupported, damaged = (
             report.count(kind) for kind in ("malformed", "unsupported", "damaged")

@@ -10,23 +10,31 @@ VERDICTS: dict[str, Verdict] = {
     **dict.fromkeys(["allowed", "allow"], ALLOWED),
     **dict.fromkeys(["disallowed", "disallow", "deny", "denied", "block", "blocked"], DISALLOWED),
 }
+ANY_VERDICT = "|".join(VERDICTS)
 
 _QUOTES = "\"'`\u201c\u201d\u201e\u2018\u2019\u00ab\u00bb<>"
 _QUOTED = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]")
-# Byte order marks of joined files, direction marks of pasted text, and the end mark of DOS.
-_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060\x1a]")
+# Byte order marks of joined files, unseen marks of pasted text, and the end mark of DOS.
+_INVISIBLE = re.compile("[\xad\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060\x1a]")
 _COMMENT_LINE = re.compile(r"[#!;]|//(?:\s|\Z)")
 _HASH_IN_PASSWORD = r"[^\s/?#:\[]*:(?!\d*#)[^\s/?#.]*#\S*@"
 _COMMENT = re.compile(rf"\s#|(?<!\S)(?:[^\s/?#]*//(?!{_HASH_IN_PASSWORD}))?[^\s/?#]+(?=#)")
-_BULLET = re.compile(r"[-+\u2022\u2013\u2014]\s+|\*\s+(?=\S*[.:])")
+_BULLET = re.compile(r"[-+]\s+|[\u2022\u2013\u2014]\s*|\*\s+(?=\S*[.:])")
 _BEFORE_PATH = re.compile(r"(?:[^/?]*//)?[^/?]*")
 _SEPARATOR = re.compile(r"[,;]")
-_BETWEEN_URLS = re.compile(rf"(?<=[{_QUOTES}])[,;]|[,;](?=(?:https?://|(?:dis)?allowed\Z))", re.I)
+# Separators that are not in a path, although a slash came before them.
+_BETWEEN_URLS = re.compile(
+    rf"(?<=[{_QUOTES}])[,;]|[,;](?=https?://|(?:{ANY_VERDICT})\Z)|(?<=/)[,;](?=[\w-]+\.[a-z])", re.I
+)
 
 
 def trimmed(line: str) -> str:
     """Return *line* without the spaces and invisible marks around it."""
     return (line if line.isascii() and "\x1a" not in line else _INVISIBLE.sub("", line)).strip()
+
+
+def is_quoted(line: str) -> bool:
+    return _QUOTED.fullmatch(line) is not None
 
 
 def is_comment(line: str) -> bool:

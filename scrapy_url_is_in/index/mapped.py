@@ -12,7 +12,7 @@ from scrapy_url_is_in.rules import Rule
 from scrapy_url_is_in.rules.forms import Form
 from scrapy_url_is_in.rules.patterns import Reach
 
-_MAX_DECODED = 4096
+_MAX_DECODED_KEYS = 4096
 
 
 class MappedIndex(Index):
@@ -41,7 +41,7 @@ class MappedIndex(Index):
         self._is_broad = len(self._broad.trie) > 0
         self._domains: bytes = sieve  # type: ignore[assignment] # It is only ever indexed.
         self.sieve = EVERYTHING if self._is_broad else self._domains
-        self._decoded: dict[tuple[int, int], Rule] = {}
+        self._decoded: dict[str, list[Rule]] = {}
 
     def for_name(self, host: str, digest: int) -> list[Rule]:
         key = f"{host[::-1]}."
@@ -71,7 +71,12 @@ class MappedIndex(Index):
         return covered
 
     def _at(self, key: str) -> list[Rule]:
-        return self._rules(self._paths, self.path_trie.key_id(key), key)
+        rules = self._decoded.get(key)
+        if rules is None:
+            if len(self._decoded) >= _MAX_DECODED_KEYS:
+                self._decoded.clear()
+            rules = self._decoded[key] = self._rules(self._paths, self.path_trie.key_id(key), key)
+        return rules
 
     def _under(self, table: Table, key: str) -> list[Rule]:
         rules: list[Rule] = []
@@ -84,15 +89,8 @@ class MappedIndex(Index):
         for position, kind in table.rules_at(slot):
             if kind < FORMS:
                 entry = self._forms[kind].entry(key.removesuffix(".")[::-1])
-                rules.append(self._origins.rule(position, entry))
             else:
-                rules.append(self._decoded.get((position, kind)) or self._decode(position, kind))
+                start, end = self._offsets[kind - FORMS], self._offsets[kind - FORMS + 1]
+                entry = records.decode(self._records[start:end])
+            rules.append(self._origins.rule(position, entry))
         return rules
-
-    def _decode(self, position: int, kind: int) -> Rule:
-        if len(self._decoded) >= _MAX_DECODED:
-            self._decoded.clear()
-        number = kind - FORMS
-        entry = records.decode(self._records[self._offsets[number] : self._offsets[number + 1]])
-        rule = self._decoded[position, kind] = self._origins.rule(position, entry)
-        return rule

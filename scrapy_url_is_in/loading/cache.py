@@ -33,8 +33,9 @@ Names = list[tuple[str, str]]
 
 
 class Cache:
-    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        self._chosen = Path(folder).expanduser().absolute() if folder else None
+    def __init__(self, folder: str | os.PathLike[str] | None = None, base: Path = Path()) -> None:
+        # Path.expanduser() would raise for a name such as "~cache".
+        self._chosen = (base / os.path.expanduser(folder)).absolute() if folder else None  # noqa: PTH111
 
     @property
     def folder(self) -> Path:

@@ -1,5 +1,7 @@
 """A remote list and its stored copy. Only an answer that proves good replaces the copy."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import logging
@@ -18,6 +20,8 @@ from scrapy_url_is_in.sources import Source
 from scrapy_url_is_in.sources.files import ListFile
 
 logger = logging.getLogger(__name__)
+
+_HALVING_FROM = 10  # Half a list is likelier to come from a server's fault than from an editor.
 
 
 class _Copy(NamedTuple):
@@ -43,7 +47,7 @@ class RemoteList:
                 raise RuleError(f"{error}\nThere is no stored copy of it to start from.") from None
             logger.warning("%s\nUsing the copy stored in %s.", error, self.folder)
             return stored
-        for loss in ruleset.losses():
+        for loss in ruleset.losses:
             logger.warning(
                 "%s, so the bans of its stored copy stay in force. To accept it, remove %s.",
                 loss,
@@ -59,7 +63,7 @@ class RemoteList:
         copy = self._copy()
         ours = previous.current.files[0].sha256 if previous else None
         conditions = copy.conditions if copy and copy.sha256 == ours else {}
-        with tempfile.TemporaryDirectory(prefix="url-is-in-") as folder:
+        with self._scratch_folder() as folder:
             body = Path(folder, "list")
             next_conditions = download(self._source, conditions, body)
             if next_conditions is None:
@@ -68,7 +72,8 @@ class RemoteList:
             if previous and self._file(body).sha256() == ours:
                 ruleset = previous
             else:
-                ruleset = self._build(body).succeeding(previous) if previous else self._build(body)
+                ruleset = self._build(body)
+                ruleset = ruleset.succeeding(previous, _HALVING_FROM) if previous else ruleset
             if not ruleset.held:
                 self._store(body, _Copy(ruleset.current.files[0].sha256, next_conditions))
         return ruleset
@@ -78,6 +83,12 @@ class RemoteList:
         copy = self._copy()
         return self._file(self.folder / f"{copy.sha256}.list") if copy else None
 
+    def _scratch_folder(self) -> tempfile.TemporaryDirectory[str]:
+        try:
+            return tempfile.TemporaryDirectory(prefix="url-is-in-")
+        except OSError as error:
+            raise RuleError(f"{self._source.label} cannot be fetched: {error}") from error
+
     def _file(self, path: Path) -> ListFile:
         return ListFile.of(self._source, self._source.label, path)
 
@@ -86,6 +97,8 @@ class RemoteList:
         # An error in plain text, such as "Forbidden", can pass for a list of one doubtful line.
         if not ruleset.current.files[0].report.is_sound:
             raise RuleError(f"{self._source.label} answered with no rules.")
+        if ruleset.role == "allow" and ruleset.bans == ruleset.rules:
+            raise RuleError(f"{self._source.label} answered with a scope that allows nothing.")
         return ruleset
 
     def _copy(self) -> _Copy | None:

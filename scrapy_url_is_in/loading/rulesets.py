@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,8 +10,6 @@ from scrapy_url_is_in.formats.reading import Report
 from scrapy_url_is_in.index import Index
 from scrapy_url_is_in.sources import Role
 from scrapy_url_is_in.sources.files import Stamps
-
-_LARGE = 100
 
 
 class LoadedFile(NamedTuple):
@@ -38,6 +35,8 @@ class RuleSet:
     """The state of the files just before they were read."""
     held: tuple[Version, ...] = ()
     """Earlier versions, oldest first, of the files that seem to have lost rules by accident."""
+    losses: tuple[str, ...] = ()
+    """Why each of those files is held."""
 
     @property
     def rules(self) -> int:
@@ -60,52 +59,55 @@ class RuleSet:
     def warnings(self) -> list[str]:
         return [text for file in self.current.files if (text := file.report.warning(file.label))]
 
-    def losses(self) -> list[str]:
-        """Say why each held file is held."""
-        losses = {
-            file.label: f"{file.label} {loss}"
-            for version in reversed(self.held)
-            for file in version.files
-            if (loss := self._loss(file))
-        }
-        return list(losses.values())
-
-    def succeeding(self, previous: RuleSet) -> RuleSet:
+    def succeeding(self, previous: RuleSet, halving_from: int = 100) -> RuleSet:
         """Return this set, holding on to what *previous* had and it seems to have lost."""
-        held = tuple(self._still_needed((*previous.held, previous.current)))
+        now = {file.label: file.report for file in self.current.files}
+        seen = {file.sha256 for file in self.current.files}  # Also a file that was only renamed.
+        held = []
+        losses: dict[str, str] = {}
+        for index, files in (*previous.held, previous.current):
+            lost = []
+            for file in files:
+                loss = _loss(file.report, now.get(file.label), halving_from)
+                if loss and file.sha256 not in seen:
+                    seen.add(file.sha256)
+                    lost.append(file)
+                    losses.setdefault(file.label, f"{file.label} {loss}")
+            if lost:
+                held.append(Version(index, tuple(lost)))
         if self.role != "allow":
-            return replace(self, held=held)
-        # A scope that shrinks fetches less, unless what it lost were its exceptions.
-        now = {file.label: file.report.bans for file in self.current.files}
-        for file in (file for version in held for file in version.files):
-            if now.get(file.label, file.report.bans) < file.report.bans:
-                raise RuleError(f"{file.label} {self._loss(file)}, DISALLOWED rules among them.")
+            return replace(self, held=tuple(held), losses=tuple(losses.values()))
+        # A scope that shrinks fetches less, unless it lost its exceptions or the end of a line.
+        for label, _, old in (file for version in held for file in version.files):
+            new = now.get(label)
+            if new and (new.bans < old.bans or _is_cut_off(old, new)):
+                raise RuleError(f"{losses[label]}, so the scope may have grown by accident.")
         return self
 
     def adding_to(self, previous: RuleSet) -> RuleSet:
         """Return *previous* with the bans of this set added."""
-        return replace(self, held=(*previous.held, previous.current))
+        return replace(self, held=(*previous.held, previous.current), losses=previous.losses)
 
-    def _still_needed(self, versions: tuple[Version, ...]) -> Iterator[Version]:
-        seen = {file.sha256 for file in self.current.files}  # Also a file that was only renamed.
-        for index, files in versions:
-            if lost := tuple(
-                file for file in files if file.sha256 not in seen and self._loss(file)
-            ):
-                seen.update(file.sha256 for file in lost)
-                yield Version(index, lost)
 
-    def _loss(self, old: LoadedFile) -> str | None:
-        before = old.report
-        new = next((file.report for file in self.current.files if file.label == old.label), None)
-        if new is None:
-            return "is gone" if before.rules else None
-        if new.rules >= before.rules:
-            return None
-        if not new.rules:
-            return "has become empty"
-        if before.rules >= _LARGE and 2 * new.rules <= before.rules:
-            return f"went from {before.rules:,} rules to {new.rules:,}"
-        if before.ends_in_line_break and not new.ends_in_line_break:
-            return "lost rules and now stops in mid-line"
+def _loss(old: Report, new: Report | None, halving_from: int) -> str | None:
+    """Say how a file seems to have lost rules by accident, if it does."""
+    if not old.rules:
         return None
+    if new is None:
+        return "is gone"
+    if not new.rules:
+        return "has become empty"
+    if _is_cut_off(old, new):
+        return "no longer ends in a line break"
+    if old.is_sound and not new.is_sound:
+        return "has only damaged and doubtful lines left"
+    if old.bans and not new.bans:
+        return "has no DISALLOWED rule left"
+    for kind, before, after in (("rules", old.rules, new.rules), ("bans", old.bans, new.bans)):
+        if before >= halving_from and 2 * after <= before:
+            return f"went from {before:,} {kind} to {after:,}"
+    return None
+
+
+def _is_cut_off(old: Report, new: Report) -> bool:
+    return old.ends_in_line_break and not new.ends_in_line_break and new.lines <= old.lines

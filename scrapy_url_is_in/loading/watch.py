@@ -18,7 +18,8 @@ class LocalWatch:
         self.interval = interval
         self._source = source
         self._cache = cache
-        self._good = ruleset
+        self._settled = ruleset
+        self._unsettled: RuleSet | None = None
         self._seen: object = ruleset.stamps
         self._tried: object = ruleset.stamps
         self._busy_looks = 0
@@ -28,6 +29,8 @@ class LocalWatch:
 
         Raises `RuleError`, once for each broken state of the files.
         """
+        if in_force is not self._unsettled:
+            self._settled = in_force
         before, self._seen = self._seen, self._stamps()
         if self._seen == self._tried == before:
             self._busy_looks = 0
@@ -36,7 +39,7 @@ class LocalWatch:
             if self._seen == before:
                 return self._load_settled(in_force)
             self._busy_looks += 1
-            return self._load_busy() if self._busy_looks % _LOOKS_AT_A_BUSY_FILE == 0 else None
+            return None if self._busy_looks % _LOOKS_AT_A_BUSY_FILE else self._load_busy(in_force)
         except StillChanging:
             self._tried = None
             return None
@@ -52,17 +55,20 @@ class LocalWatch:
         ruleset = self._build()
         if ruleset.stamps != self._seen:
             raise StillChanging
-        self._good = ruleset.succeeding(in_force)
-        return self._good
+        return ruleset.succeeding(in_force)
 
-    def _load_busy(self) -> RuleSet | None:
+    def _load_busy(self, in_force: RuleSet) -> RuleSet | None:
         """A list that is appended to all the time never settles, yet its bans must take effect."""
         if self._source.role == "allow":
             return None
         try:
-            return self._build().adding_to(self._good)
+            ruleset = self._build()
         except RuleError:  # It may well be half-written.
             return None
+        if in_force is self._unsettled and ruleset.bans <= in_force.bans:
+            return None  # It would take the place of the bans that the last such load added.
+        self._unsettled = ruleset.adding_to(self._settled)
+        return self._unsettled
 
     def _build(self) -> RuleSet:
         return build(self._source, find_files(self._source), self._cache, compile_in_subprocess)

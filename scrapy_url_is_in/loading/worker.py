@@ -4,10 +4,10 @@ A thread would not do during a crawl: it competes with the event loop for the GI
 memory that compiling takes would stay with the crawl.
 """
 
-import os
 import pickle
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Sequence
 
 from scrapy_url_is_in.errors import RuleError
@@ -15,17 +15,17 @@ from scrapy_url_is_in.loading.build import StillChanging, compile_files
 from scrapy_url_is_in.sources.files import ListFile
 
 # Not multiprocessing, which would run the user's main module again.
-_COMMAND = f"from {__name__} import main; main()"
+_COMMAND = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import main; main()"
 _REFUSED, _STILL_CHANGING = 3, 4
 
 
 def compile_in_subprocess(key: str, files: Sequence[ListFile], digests: Sequence[str]) -> bytes:
     """Do what `compile_files` does."""
     done = subprocess.run(
-        [sys.executable, "-c", _COMMAND],
+        # Our own path, but with no file of the project in the way of the standard library.
+        [sys.executable, "-c", _COMMAND, sysconfig.get_path("stdlib"), *map(str, sys.path)],
         input=pickle.dumps((key, files, digests)),
         capture_output=True,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         check=False,
     )
     if done.returncode == _REFUSED:

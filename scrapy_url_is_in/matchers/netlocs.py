@@ -69,7 +69,8 @@ class _NetlocMatcher(ABC, Generic[Value]):
             host, port = _read(netloc)
         except Unreadable:
             return _ABSENT  # type: ignore[no-any-return]
-        find = self._get if is_address(host) else self._match  # An address has no parents.
+        # An address has no parents, and ".x" is no host.
+        find = self._get if is_address(host) or host[0] == "." else self._match
         rule = find(self._by_port[port], host) if port in self._by_port else _ABSENT
         return find(self._any_port, host) if rule is _ABSENT else rule
 

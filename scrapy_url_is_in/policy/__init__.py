@@ -76,21 +76,29 @@ class Policy:
 
     def decide(self, url: str) -> Decision:
         """Return the verdict on *url*, its reason, and the line behind it."""
-        return self.decide_without(url)
+        return self.decide_for_crawl(url)
 
-    def decide_without(
-        self, url: str, *, scope: bool = False, rules: Callable[[Rule], bool] | None = None
+    def decide_for_crawl(
+        self,
+        url: str,
+        *,
+        scope: bool = True,
+        tagging: bool = False,
+        waived: Callable[[Rule], bool] | None = None,
     ) -> Decision:
-        """Decide as if there were no *scope*, or none of the *rules* that a function picks."""
+        """Decide with or without the *scope*, and as if the *waived* rules were not there.
+
+        With *tagging*, what the rules or the scope disallow is tagged and allowed.
+        """
         try:
             matches = self.matches(url)
         except Unreadable:
             return INVALID
         if matches is None:
             return DEFAULT
-        if rules:
-            matches = [match for match in matches if not rules(match.rule)]
-        return self._layers.judge(matches, with_scope=not scope)
+        if waived:
+            matches = [match for match in matches if not waived(match.rule)]
+        return self._layers.judge(matches, scope=scope, tagging=tagging)
 
     def matches(self, url: str) -> list[Match] | None:
         """Return all rules that cover *url*, or ``None`` if it fetches nothing.

@@ -42,7 +42,7 @@ class Layers:
     def __iter__(self) -> Iterator[Layer]:
         return iter(self._by_place.values())
 
-    def judge(self, matches: list[Match], *, with_scope: bool = True) -> Decision:
+    def judge(self, matches: list[Match], *, scope: bool = True, tagging: bool = False) -> Decision:
         """Decide from all the rules that cover a URL."""
         tag: Rule | None = None
         ruled_out: Rule | None = None
@@ -62,13 +62,17 @@ class Layers:
                 tag = tag or rule
             else:
                 return Decision(False, "deny", rule)
-        if ruled_out:
-            return Decision(False, "rule", ruled_out)
-        for scope in self._scopes if with_scope else ():
-            if scope not in in_scope or in_scope[scope].verdict == DISALLOWED:
-                return Decision(False, "scope", in_scope.get(scope))
+        refusal = Decision(False, "rule", ruled_out) if ruled_out else None
+        for number in self._scopes if scope and not ruled_out else ():
+            if number not in in_scope or in_scope[number].verdict == DISALLOWED:
+                refusal = Decision(False, "scope", in_scope.get(number))
+                break
+        if refusal is not None and not tagging:
+            return refusal
         if tag:
             return Decision(True, "deny", tag, tagged=True)
+        if refusal is not None:
+            return refusal._replace(allowed=True, tagged=True)
         allowing = allowed_by.get("rules") or allowed_by.get("allow") or allowed_by.get("deny")
         return Decision(True, "rule", allowing) if allowing else DEFAULT
 

@@ -58,7 +58,7 @@ class Source:
 
     @property
     def label(self) -> str:
-        if self.is_remote:
+        if "://" in self.path:
             return printable(without_passwords(self.path).partition("?")[0].partition("#")[0])
         return printable(without_passwords(self.path)) or f"<{self.name}>"
 
@@ -75,6 +75,10 @@ def parse_sources(
     return [
         _parse(role, _keys(spec), number, places, scope) for number, spec in enumerate(specs, 1)
     ]
+
+
+def inline_name(role: Role, number: int) -> str:
+    return f"inline-{role}" if number == 1 else f"inline-{role}-{number}"
 
 
 def _keys(spec: object) -> dict[str, Any]:
@@ -115,13 +119,14 @@ def _parse(
         encoding=_encoding(keys) if "path" in keys else None,
         strict=keys.get("strict", False),
     )
-    inline_name = f"inline-{role}" if number == 1 else f"inline-{role}-{number}"
+    path = os.fspath(keys.get("path", ""))
     return Source(
         role,
         options,
-        path=os.fspath(keys.get("path", "")),
+        path=path.strip() if "://" in path else path,
         text=_text(keys.get("lines", "")),
-        name=printable(keys.get("name", "")) or (inline_name if "lines" in keys else None),
+        name=printable(keys.get("name", ""))
+        or (inline_name(role, number) if "lines" in keys else None),
         tags=tags,
         refresh=keys.get("refresh", Source.refresh),
         timeout=keys.get("timeout", Source.timeout),

@@ -23,12 +23,13 @@ if TYPE_CHECKING:
 MAX_UNSEEKABLE_BYTES = 256 * 1024**2
 
 _NOT_RULES = re.compile(
-    r"\.|readme|licen[cs]e"
-    r"|~\$|.*~\Z|#.*#\Z|thumbs\.db\Z|desktop\.ini\Z"  # Left by editors and file managers.
-    r"|__"  # __init__.py, __pycache__, __MACOSX
-    r"|global_usage\Z|cc-by-sa",  # At the top of the UT1 archive.
-    re.IGNORECASE,
+    r"\.|README|LICEN[CS]E|(?i:(?:readme|licen[cs]e)(?:\.\w+)?\Z)"
+    r"|~\$|.*~\Z|#.*#\Z|Thumbs\.db\Z|desktop\.ini\Z"  # Left by editors and file managers.
+    r"|__init__\.py|__pycache__\Z|__MACOSX\Z"
+    r"|global_usage\Z|cc-by-sa[\d-]*\.pdf\Z"  # At the top of the UT1 archive.
 )
+_LIST_NAMES = ("hosts", ".txt", ".list", ".rules", ".csv", ".tsv", ".conf", ".aclj")
+_LIKE_A_URL = re.compile(r"://|@|^https?\W")
 _GLOB = re.compile(r"[*?[]")
 
 
@@ -51,7 +52,7 @@ def _on_disk(source: Source) -> dict[str, Traversable]:
             return _at(written.as_posix(), folder / written)
         if hits := _GLOB.search(source.path) and _glob(str(written), folder):
             return dict(_among(hits, set()))
-    if _GLOB.search(source.path):
+    if _GLOB.search(source.path) and not _LIKE_A_URL.search(source.path):
         return {}
     tried = [folder / written for folder in source.folders]
     places = " or ".join(dict.fromkeys(printable(str(path)) for path in tried))
@@ -64,7 +65,7 @@ def _glob(pattern: str, folder: Path) -> dict[str, Traversable]:
 
 
 def _hint(source: Source, path: Path, places: str) -> str:
-    if "://" in source.path:
+    if _LIKE_A_URL.search(source.path):  # Its password is not to be repeated.
         return ". A remote list's URL starts with http:// or https://."
     siblings = [entry.name for entry in path.parent.glob("*")] if len(path.name) < 256 else []
     close = get_close_matches(path.name, siblings, n=1)
@@ -125,7 +126,7 @@ def _among(entries: dict[str, Traversable], seen: set[str]) -> Iterator[tuple[st
 
 def _is_list(name: str) -> bool:
     """Tell a list that someone put into a UT1 category from the category's other files."""
-    return without_compression(name).lower().endswith((".txt", ".csv", ".tsv", ".rules"))
+    return without_compression(name).lower().endswith(_LIST_NAMES)
 
 
 def _content(label: str, file: Traversable) -> Path | bytes:

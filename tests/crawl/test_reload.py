@@ -4,7 +4,8 @@ import json
 import threading
 from pathlib import Path
 
-from scrapy import signals
+import pytest
+from scrapy import Request, signals
 from scrapy.exceptions import DontCloseSpider
 from scrapy.utils.asyncio import create_looping_call
 
@@ -175,3 +176,29 @@ def test_an_interval_of_0_turns_reloading_off_and_threads_end_with_the_crawl(cra
         for thread in watchers():
             thread.join(30)
     assert seen == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("ban", "fetched"), [("a.test/private", ["robots.txt", "public"]), ("a.test", [])]
+)
+def test_a_takedown_while_robots_txt_waits_in_a_slot(site, crawl, ban, fetched):
+    Path("deny.txt").write_text("")
+    swapped = threading.Event()
+    site.pages["/busy"] = lambda handler: swapped.wait(60) and Page()
+
+    def script(spider):
+        engine = spider.crawler.engine
+        meta = {"dont_obey_robotstxt": True, "download_slot": "a.test"}
+        engine.crawl(Request("http://b.test/busy", meta=meta))
+        yield lambda: site.fetched
+        spider.visit("http://a.test/private")
+        yield lambda: engine.downloader.slots["a.test"].queue
+        Path("deny.txt").write_text(f"{ban}\n")
+        yield lambda: spider.reloads
+        swapped.set()
+        yield lambda: spider.errors and spider.responses
+        yield spider.visit("http://a.test/public")
+
+    settings = {"ROBOTSTXT_OBEY": True, "CONCURRENT_REQUESTS_PER_DOMAIN": 1, **FAST}
+    crawl(spider=Scripted, script=script, URL_IS_IN_DENY="deny.txt", **settings)
+    assert site.fetched[1:] == [f"http://a.test/{path}" for path in fetched]

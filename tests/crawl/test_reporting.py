@@ -191,3 +191,9 @@ def test_a_finished_crawl_lets_go_of_its_policy(crawl):
     crawl(HOME)  # The event loop holds on to what it ran last.
     gc.collect()
     assert policy() is None
+
+
+def test_a_tag_names_the_deny_list_before_the_scope(crawl):
+    deny, scope = lines("ok.test", action="tag"), lines("other.test")
+    crawler = crawl(HOME, URL_IS_IN_ACTION="tag", URL_IS_IN_DENY=deny, URL_IS_IN_ALLOW=scope)
+    assert tags(crawler)[HOME]["reason"] == "deny"

@@ -5,8 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from scrapy.settings import Settings
 
-from scrapy_url_is_in import RuleError, UrlIsInDownloaderMiddleware
+from scrapy_url_is_in import Addon, RuleError, UrlIsInDownloaderMiddleware
+from scrapy_url_is_in.crawl.config import Config
 from tests.crawl.spiders import Follower, lines, own_stats
 
 A, B, C, D, E = URLS = [f"http://{name}.test/" for name in "abcde"]
@@ -103,7 +105,8 @@ def test_by_hand_a_lost_gate_stops_the_crawl(site, crawl):
         ({"URL_IS_IN_DENY": lines("a.test DISALOWED")}, ":1: .*did you mean DISALLOWED"),
         ({"URL_IS_IN_DENNY": "x"}, "Did you mean URL_IS_IN_DENY"),
         ({"url_is_in_alow": "x"}, "Did you mean url_is_in_allow"),
-        ({"url_is_in_allow": ""}, "url_is_in_allow is empty"),
+        ({"url_is_in_allow": iter([])}, "Make it a list"),
+        ({"url_is_in_allow": ""}, "url_is_in_allow: It is empty"),
         ({"url_is_in_allow": '["a.txt"'}, "url_is_in_allow: The JSON is broken"),
         ({"URL_IS_IN_DENY": {"pth": "x"}}, "URL_IS_IN_DENY: .*Did you mean path"),
         ({"URL_IS_IN_ACTION": "tags"}, "Did you mean tag"),
@@ -198,3 +201,25 @@ def test_shell(site, scrapy):
     done = scrapy("shell", "--spider", "letters", "-c", code)
     assert done.stdout.strip() == E
     assert {E} <= set(site.fetched) <= {D, E}  # Scrapy 2.14's shell also runs the start URLs.
+
+
+def test_a_parent_s_custom_settings_add_up_and_inline_lists_are_told_apart(site, crawl):
+    parent = spider_with(custom_settings={"URL_IS_IN_DENY": lines("a.test")})
+    child = type("Child", (parent,), {"custom_settings": {"URL_IS_IN_DENY": lines("b.test")}})
+    crawler = crawl(A, B, C, spider=child)
+    assert site.fetched == [C]
+    assert {"source/inline-deny", "source/inline-deny-2"} <= own_stats(crawler).keys()
+
+
+def test_a_deny_list_set_after_the_runner_was_made_adds_up(base_settings):
+    project = Settings(base_settings)
+    Addon.update_pre_crawler_settings(project)
+    project.set("URL_IS_IN_DENY", "a.txt")
+    spider = spider_with(custom_settings={"URL_IS_IN_DENY": "b.txt"})
+    spider.update_settings(settings := project.copy())
+    assert [source.path for source in Config.read(settings, spider).sources] == ["a.txt", "b.txt"]
+
+
+def test_an_empty_setting_on_the_command_line_does_not_lift_the_deny_lists(site, scrapy):
+    done = scrapy("crawl", "letters", "-s", "URL_IS_IN_DENY=")
+    assert (done.returncode, site.fetched) == (1, [])

@@ -1,7 +1,10 @@
 """The one exception that loading raises, and help for its messages."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_PLUGIN_PREFIX = re.compile(r"^url[_-]is[_-](?:in[_-])?", re.IGNORECASE)
 
 
 class RuleError(ValueError):
@@ -11,6 +14,8 @@ class RuleError(ValueError):
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the choice nearest to *word*, or else all of them."""
     known = sorted(choices)
-    if close := get_close_matches(word, known, n=1):
-        return f"Did you mean {close[0]}?"
+    # Without their common start, or all settings would be close to each other.
+    by_ending = {_PLUGIN_PREFIX.sub("", choice): choice for choice in known}
+    if close := get_close_matches(_PLUGIN_PREFIX.sub("", word), by_ending, n=1):
+        return f"Did you mean {by_ending[close[0]]}?"
     return f"Use one of: {', '.join(known)}."

@@ -36,3 +36,7 @@ def shown(text: str, limit: int = 300) -> str:
     """Return *text* for a log or a message: no passwords, no control characters, and short."""
     text = without_passwords(text)
     return printable(text if len(text) <= limit else f"{text[:limit]}...")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

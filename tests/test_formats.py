@@ -42,6 +42,7 @@ def banned(policy, urls=PROBES):
         "\u201ca.example\u201d\n<http://b.example/>\n",
         "* a.example\n\u2022 b.example\n",
         "! c.example\n; c.example\n// c.example\n## c.example\na.example\nb.example #c.example\n",
+        "Sites, March 2026\na.example b.example",
         "Opt-outs:\n--------\nUpdated 2026-01-05\na.example\nb.example\n",
         "a.example\n\ufeffb.example\u200b\n\x1a",
         "https://a.example/,https://b.example/\n",
@@ -203,7 +204,16 @@ def test_a_misplaced_verdict_never_widens_a_scope(load, line):
 
 
 @pytest.mark.parametrize(
-    "line", ["2024", "10.1", "10.0.0.1-10.0.0.9", "bob@a.example", "0.0.0.0 a..b"]
+    "line",
+    [
+        "2024",
+        "owner,test",
+        "owner. test",
+        "10.1",
+        "10.0.0.1-10.0.0.9",
+        "bob@a.example",
+        "0.0.0.0 a..b",
+    ],
 )
 def test_a_line_that_is_no_pattern_is_reported(load, caplog, line):
     load("z.example\n" * 100 + line, role="allow")
@@ -243,6 +253,7 @@ def test_compressed(load, suffix, module):
         (b"PK\x03\x04\x14\x00", "workbook"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Excel"),
         (b"URL,Name\nhttps://a.example/x,Acme\n", "starts like a table"),
+        (b"Name\tWebsite\nAcme\ta.example\n", "starts like a table"),
         (b"%PDF-1.7\n", "PDF"),
         (b'{"error": "see docs.example"}', "JSON"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
@@ -299,3 +310,8 @@ def test_named_encodings_without_a_byte_order_mark(load):
     assert not load("a.example\n".encode("utf-16-le"), encoding="UTF-16").allows("a.example")
     with pytest.raises(RuleError, match="cannot be read as utf-32"):
         load("a.example\n".encode("utf-32-le"), encoding="utf-32")
+
+
+def test_a_cell_that_names_no_host_is_reported(load, caplog):
+    load("name,domain\nA,a.example\nB,see letter\n", "list.csv")
+    assert "list.csv:3: doubtful: see letter" in caplog.text

@@ -231,3 +231,24 @@ def test_a_module_in_the_working_folder_does_not_break_the_compiler(path, monkey
     monkeypatch.syspath_prepend(Path.cwd())
     path.write_text(f"{LARGE}c.test\n")
     assert watched.look() == "c"
+
+
+def test_a_stray_line_does_not_hold_up_later_takedowns(path):
+    watched = Watched(path, always_banned=["a.test", "b.test"])
+    path.write_text("a.test\nlegal@owner.test\nc.test\n")
+    assert watched.look() == "abc"
+    assert "over 5%" in watched.ruleset.losses[0]
+    path.write_text("a.test\nb.test\nd.test\n")
+    assert (watched.look(), watched.ruleset.losses) == ("abd", ())
+
+
+def test_an_append_that_runs_into_the_last_line(path):
+    path.write_text("a.test\nb.test")
+    watched = Watched(path, always_banned=["a.test", "b.test"])
+    for host, banned in [("c.test", "ab"), ("d.test", "abd")]:
+        with path.open("a") as file:
+            file.write(f"{host}\n")
+        assert watched.look() == banned
+        assert "1.txt:2: c.test has run into" in watched.ruleset.losses[0]
+    path.write_text("a.test\nb.test\nc.test\n")
+    assert (watched.look(), watched.ruleset.losses) == ("abc", ())

@@ -36,10 +36,6 @@ def styled(text: str, colour: str | None = None, *, bold: bool = False) -> str:
     return text if os.environ.get("NO_COLOR") else click.style(text, colour, bold=bold or None)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def say(lines: Iterable[str]) -> None:
     """Write *lines*, in which users' text is already `safe`."""
     lines = iter(lines)

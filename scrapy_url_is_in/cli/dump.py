@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import click
 
-from scrapy_url_is_in.cli.console import counted, safe, say, warn
+from scrapy_url_is_in.cli.console import safe, say, warn
 from scrapy_url_is_in.cli.contents import Contents, files_of, read_sound
 from scrapy_url_is_in.cli.merging import reconcile
 from scrapy_url_is_in.cli.options import Selection, source_options
@@ -17,12 +17,16 @@ from scrapy_url_is_in.loading.load import load
 from scrapy_url_is_in.loading.remote import RemoteList
 from scrapy_url_is_in.rules import DISALLOWED, Rule
 from scrapy_url_is_in.sources import Role, Source
+from scrapy_url_is_in.text import counted
 
 
-@click.command("dump", short_help="Write the rules in force as a rule file.")
+@click.command("dump", short_help="Write the rules in force in the rule syntax.")
+@click.option(
+    "--role", "only", type=click.Choice(get_args(Role)), help="Only the sources in this role."
+)
 @click.option("--origins", is_flag=True, help="End each rule with its file and line.")
 @source_options
-def command(selection: Selection, origins: bool) -> None:
+def command(selection: Selection, only: Role | None, origins: bool) -> None:
     """Write the rules in force in the rule syntax, whatever format they came in.
 
     There is a section for each role. Loaded in that role, it gives the same verdicts. Where the
@@ -36,7 +40,10 @@ def command(selection: Selection, origins: bool) -> None:
     sources, cache = selection.resolve()
     sections: dict[tuple[Role, int, bool], list[_File]] = defaultdict(list)
     for source in sources:
-        sections[source.role, source.scope, source.tags] += _files_in_force(source, cache)
+        if only in (None, source.role):
+            sections[source.role, source.scope, source.tags] += _files_in_force(source, cache)
+    if len(sections) > 1:
+        warn("Each section is a source of its own: as one file they would allow too much.")
     for number, ((role, _, tags), files) in enumerate(sections.items()):
         heading = f"# URL_IS_IN_{role.upper()}" + ', with "action": "tag"' * tags
         say([""] * bool(number) + [heading])

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import click
 
-from scrapy_url_is_in.cli.console import counted, warn
+from scrapy_url_is_in.cli.console import warn
 from scrapy_url_is_in.cli.streams import Block, blocks_of
+from scrapy_url_is_in.text import counted
 
 _BOM = "\ufeff"
 _CDX_HEADER = re.compile(rb" ?CDX((?: [A-Za-z])+)\s*?\n")

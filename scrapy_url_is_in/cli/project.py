@@ -23,6 +23,9 @@ def read_config(spider_name: str | None) -> Config:
         settings = _project_settings()
         config = _config(settings, spider_name)
         is_installed = _is_installed(settings)
+        others = [] if spider_name else _spiders_with_sources(settings, config)
+    if others:
+        warn(f"These spiders have sources of their own, which need --spider: {', '.join(others)}.")
     if not config.sources:
         warn("The project has no URL_IS_IN_DENY, URL_IS_IN_RULES or URL_IS_IN_ALLOW.")
     elif not is_installed:
@@ -75,6 +78,11 @@ def _config(settings: Settings, spider_name: str | None) -> Config:
     spider = loader.load(spider_name)
     spider.update_settings(settings)
     return Config.read(settings, spider)
+
+
+def _spiders_with_sources(settings: Settings, project: Config) -> list[str]:
+    names = sorted(get_spider_loader(settings).list())
+    return [name for name in names if _config(settings.copy(), name).sources != project.sources]
 
 
 def _is_installed(settings: Settings) -> bool:

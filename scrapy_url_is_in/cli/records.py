@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from scrapy_url_is_in.cli.console import Failure, counted, warn
+from scrapy_url_is_in.cli.console import Failure, warn
 from scrapy_url_is_in.cli.streams import blocks_of, label_of
+from scrapy_url_is_in.text import counted
 from scrapy_url_is_in.urls import Unreadable, read_url
 
 NEWEST_VERSION = 1
-EVENTS = ("load", "reload", "drop", "tag", "discard")
+EVENTS = ("load", "reload", "drop", "tag", "discard", "error")
 
 
 class Record(NamedTuple):

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from scrapy_url_is_in.cli.console import Failure, counted, safe, say, styled, warn
+from scrapy_url_is_in.cli.console import Failure, safe, say, styled, warn
 from scrapy_url_is_in.cli.records import EVENTS, NEWEST_VERSION, Logs, Record, host_of
-from scrapy_url_is_in.text import without_passwords
+from scrapy_url_is_in.text import counted, without_passwords
 from scrapy_url_is_in.urls.hosts import parents, site_of
 
 _HITS = ("drop", "tag", "discard")
@@ -71,7 +71,7 @@ def _summary(records: Iterable[Record], top: int) -> dict[str, Any]:
             tables["host"][record.event][record.host or "(no host)"] += 1
     return {
         "period": period,
-        "events": {event: events[event] for event in EVENTS},
+        "events": {event: events[event] for event in EVENTS if events[event] or event != "error"},
         "tables": {title: _table(counts, top) for title, counts in tables.items()},
     }
 

@@ -85,6 +85,7 @@ def _describe(ruleset: RuleSet) -> dict[str, Any]:
         "source": ruleset.label,
         "role": ruleset.role,
         "rules": ruleset.rules,
+        "problems": ruleset.losses,
         "files": [
             {
                 "file": label,

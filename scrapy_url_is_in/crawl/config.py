@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import math
 import os
+import re
+import sys
 from dataclasses import dataclass
 
 from scrapy import Spider
 from scrapy.settings import BaseSettings
+from scrapy.utils.project import ENVVAR
 
 from scrapy_url_is_in.crawl.sources import gather_sources, project_folder
 from scrapy_url_is_in.errors import RuleError, suggestion
@@ -26,6 +29,7 @@ DEFAULTS = {
     "URL_IS_IN_RULES": None,
 }
 
+_MEANT_FOR_US = re.compile(r"URL_IS_(?:IN|DENY|RULES|ALLOW)|url_is_in_(?:deny|rules|allow)\Z")
 _ACTIONS = ("drop", "tag")
 
 
@@ -43,8 +47,10 @@ class Config:
     @classmethod
     def read(cls, settings: BaseSettings, spider: Spider | type[Spider] | None) -> Config:
         """Raises `RuleError` for an unknown setting or a bad value."""
-        for name in settings:
-            if str(name).upper().startswith("URL_IS_IN") and name not in DEFAULTS:
+        # Scrapy passes over the names in settings.py that are not in upper case.
+        module = sys.modules.get(settings["SETTINGS_MODULE"] or os.environ.get(ENVVAR, ""))
+        for name in [*settings, *dir(module)]:
+            if _MEANT_FOR_US.match(str(name)) and name not in DEFAULTS:
                 raise RuleError(f"Unknown setting {name}. {suggestion(name.upper(), DEFAULTS)}")
         sources = gather_sources(settings, spider)
         return cls(

@@ -16,6 +16,7 @@ from scrapy_url_is_in.crawl.reloader import Reloader
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.policy.decision import DEFAULT, INVALID, Decision
 from scrapy_url_is_in.rules import Rule
+from scrapy_url_is_in.text import counted
 from scrapy_url_is_in.urls import has_disputed_host
 
 logger = logging.getLogger(__name__)
@@ -83,10 +84,11 @@ class Guard:
         for ruleset in self.policy.rulesets:
             files = len(ruleset.current.files)
             logger.info(
-                "%s %s: %s%s%s",
+                "%s %s: %s%s%s%s",
                 _ROLE_NAMES[ruleset.role],
                 ruleset.label,
-                ruleset.size,
+                counted(ruleset.rules, "rule"),
+                f" ({ruleset.bans:,} DISALLOWED)" if ruleset.role == "rules" else "",
                 f" in {files:,} files" if files > 1 else "",
                 ", whose hits are tagged and fetched" if ruleset.tags else "",
                 extra=extra,

@@ -1,5 +1,6 @@
 """The only module that leans on Scrapy's undocumented names. Its tests fail if they change."""
 
+import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,8 @@ from scrapy.http import Response
 
 from scrapy_url_is_in.errors import RuleError
 
+logger = logging.getLogger(__name__)
+
 Download = Callable[[Request], Awaitable[Response]]
 
 
@@ -21,13 +24,14 @@ def check_scrapy() -> None:
 
 @contextmanager
 def failing_the_command(crawler: Crawler) -> Iterator[None]:
-    """Make an error at start-up end in exit status 1.
+    """Make an error at start-up plain to see, and end in exit status 1.
 
     Scrapy 2.14 sets ``bootstrap_failed`` only for a crawler that has no spider.
     """
     try:
         yield
-    except RuleError:
+    except RuleError as error:
+        logger.error("The crawl cannot start. %s", error)  # Scrapy buries it in a traceback.
         crawler.spider = None
         raise
 

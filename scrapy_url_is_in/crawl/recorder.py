@@ -11,7 +11,7 @@ from scrapy_url_is_in import signals
 from scrapy_url_is_in.crawl.audit import AuditLog
 from scrapy_url_is_in.policy.decision import Decision
 from scrapy_url_is_in.rules import DISALLOWED
-from scrapy_url_is_in.text import shown, without_passwords
+from scrapy_url_is_in.text import counted, shown, without_passwords
 
 logger = logging.getLogger(__name__)
 
@@ -75,6 +75,10 @@ class Recorder:
             f"{self._events['discard']:,}",
             extra={"spider": self._crawler.spider},
         )
+        if failed := self._stats.get_value("url_is_in/reload/failed"):
+            logger.warning(
+                "%s failed or held back: see the errors above", counted(failed, "reload")
+            )
 
     def _write(self, event: str, request: Request, decision: Decision, url: str) -> None:
         self._events[event] += 1

@@ -20,6 +20,7 @@ from scrapy_url_is_in.loading.load import check_roles
 from scrapy_url_is_in.loading.rulesets import RuleSet
 from scrapy_url_is_in.loading.watch import LocalWatch, RemoteWatch
 from scrapy_url_is_in.policy import Policy
+from scrapy_url_is_in.text import counted
 
 logger = logging.getLogger(__name__)
 
@@ -88,14 +89,17 @@ class Reloader:
         if losses := ruleset.losses:
             self._stats.inc_value("url_is_in/reload/failed")
             logger.error(
-                "%s. Its last good rules stay in force beside its new bans, until it is whole "
-                "again or the crawl restarts",
+                "Keeping the last good rules of %s beside its new bans, until it is whole again "
+                "or the crawl restarts: %s",
+                ruleset.label,
                 "; ".join(losses[:5]) + "; ..." * (len(losses) > 5),
                 extra=extra,
             )
         else:
             self._stats.inc_value("url_is_in/reload/ok")
-            message = f"Reloaded %s: {ruleset.size} ({ruleset.rules - before.rules:+,})"
+            message = (
+                f"Reloaded %s: {counted(ruleset.rules, 'rule')} ({ruleset.rules - before.rules:+,})"
+            )
             logger.info(message, ruleset.label, extra=extra)
         for warning in ruleset.warnings():
             logger.warning("%s", warning, extra=extra)
@@ -104,10 +108,13 @@ class Reloader:
         self._crawler.signals.send_catch_log(signals.policy_reloaded, policy=self.policy)
 
     def _fail(self, number: int, error: Exception) -> None:
+        label = self.policy.rulesets[number].label
         self._stats.inc_value("url_is_in/reload/failed")
+        if self._audit:
+            self._audit.write("error", source=label, error=str(error))
         logger.error(
             "Keeping the last good rules of %s: %s",
-            self.policy.rulesets[number].label,
+            label,
             error,
             exc_info=None if isinstance(error, RuleError) else error,
             extra={"spider": self._crawler.spider},

@@ -40,7 +40,7 @@ def remember_project_settings(settings: BaseSettings) -> None:
 def gather_sources(settings: BaseSettings, spider: _AnySpider) -> list[Source]:
     """Return the sources in force: deny lists, rule files, then scopes, the project's first."""
     for name in dir(spider):
-        if name.lower().startswith("url_is_in") and name not in _ATTRIBUTES:
+        if name.lower().replace("-", "_").startswith("url_is_in") and name not in _ATTRIBUTES:
             raise RuleError(
                 f"Unknown spider attribute {name}. {suggestion(name.lower(), _ATTRIBUTES)}"
             )

@@ -7,6 +7,7 @@ from scrapy_url_is_in.formats import aclj, adblock, plain, tables, ut1
 from scrapy_url_is_in.formats.lines import Lines
 from scrapy_url_is_in.formats.reading import Options, Reading, Report, Sink
 from scrapy_url_is_in.formats.words import trimmed
+from scrapy_url_is_in.text import without_passwords
 
 READERS: dict[str, Callable[[Iterable[str], Reading], None]] = {
     "rules": plain.read,
@@ -25,7 +26,7 @@ def read_file(lines: Lines, options: Options, sink: Sink) -> Report:
     report = reading.report
     report.format = options.format or recognise(lines)
     READERS[report.format](lines, reading)
-    report.lines, report.ends_in_line_break = lines.count, lines.ends_in_line_break
+    report.lines, report.open_line = lines.count, without_passwords(lines.open_line)
     return reading.finish()
 
 

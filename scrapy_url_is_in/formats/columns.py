@@ -26,7 +26,7 @@ def host_column(table: Table, reading: Reading) -> int:
     if len(candidates) > 1:
         raise RuleError(
             f"{reading.label}: the hosts could be in column {_listed(table, candidates, 'or')}. "
-            'Name one with the source key "column".'
+            'Name one with the source key "column". For several, list the file once for each.'
         )
     if not candidates and table.width > 1:
         raise RuleError(

@@ -45,7 +45,8 @@ class Lines:
         self._codec = codecs.lookup("utf-16-le" if encoding == "utf-16" else encoding or "utf-8")
         self.count = 0
         """The number of lines, once they were all read."""
-        self.ends_in_line_break = True
+        self.open_line = ""
+        """The last line, if no line break ends it."""
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(self._blocks())
@@ -76,7 +77,7 @@ class Lines:
             count += len(lines)
             yield lines
         self.count = count + bool(rest)
-        self.ends_in_line_break = not rest or rest.endswith("\r")
+        self.open_line = "" if rest.endswith("\r") else rest
         if rest:
             yield [rest.rstrip("\r")]
 

@@ -9,8 +9,11 @@ from scrapy_url_is_in.rules.syntax import SURT
 
 _PLAIN_WORD = re.compile(r"[^.:*=/]*:?")
 _LIKE_A_PATTERN = re.compile(r"://|(?<!\S)[.=*]\S*\w|\w,\w+[,)]|(?<!\S)/\w")
+_MISTYPED_HOST = re.compile(r"[a-z0-9-]+(?:,|\. | \.)[a-z]{2,}")
 _DECORATED_WORD = re.compile(r"[^\w./]*[^\W\d_][^./:@\\]*:?|\d{4}-\d\d-\d\d")
-_TABLE_HEADER = re.compile(r"(?:^|[,;])\"?(?:url|domain|host|(?:web)?site)s?\"?(?:[,;]|\Z)", re.I)
+_TABLE_HEADER = re.compile(
+    r"(?:^|[,;\t])\"?(?:url|domain|host|(?:web)?site)s?\"?(?:[,;\t](?! )|\Z)", re.I
+)
 
 
 def is_title(text: str, words: list[str]) -> bool:
@@ -19,7 +22,9 @@ def is_title(text: str, words: list[str]) -> bool:
         return True
     if len(words) == 1:
         return _DECORATED_WORD.fullmatch(text) is not None
-    return not _LIKE_A_PATTERN.search(text) and not names_a_host(text)
+    return not (
+        _LIKE_A_PATTERN.search(text) or _MISTYPED_HOST.fullmatch(text) or names_a_host(text)
+    )
 
 
 def is_table_header(text: str, words: list[str]) -> bool:

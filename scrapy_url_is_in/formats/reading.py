@@ -8,10 +8,10 @@ from scrapy_url_is_in.rules import DISALLOWED, Entry, Priority, Verdict
 from scrapy_url_is_in.rules.forms import Form
 from scrapy_url_is_in.rules.patterns import Pattern, Reach
 from scrapy_url_is_in.rules.syntax import Style
-from scrapy_url_is_in.text import printable, shown, without_passwords
+from scrapy_url_is_in.text import counted, printable, shown, without_passwords
 
 Kind = Literal["malformed", "unsupported", "damaged", "doubtful"]
-"""The first two are skipped. A damaged ban still bans, and a doubtful line is a rule."""
+"""The first two are skipped. A damaged ban still bans, and a doubtful line is only pointed out."""
 
 _MAX_MALFORMED_SHARE = 0.05
 _MAX_PROBLEMS_KEPT = 1000
@@ -30,6 +30,8 @@ class Options(NamedTuple):
     column: str | int | None = None
     encoding: str | None = None
     strict: bool = False
+    lenient: bool = False
+    """Whether to take a list however many of its lines are malformed."""
 
 
 class Problem(NamedTuple):
@@ -57,7 +59,8 @@ class Report:
 
     format: str = "rules"
     lines: int = 0
-    ends_in_line_break: bool = True
+    open_line: str = ""
+    """The last line, if no line break ends it."""
     rules: int = 0
     bans: int = 0
     guessed: int = 0
@@ -76,12 +79,14 @@ class Report:
     def warning(self, label: str) -> str | None:
         if not self.problems:
             return None
-        malformed, unsupported = self.count("malformed"), self.count("unsupported")
-        counts = [f"skipped {malformed:,} malformed and {unsupported:,} unsupported lines"]
+        counts = []
+        if self.count("malformed") or self.count("unsupported"):
+            malformed, unsupported = self.count("malformed"), self.count("unsupported")
+            counts.append(f"skipped {malformed:,} malformed and {unsupported:,} unsupported lines")
         if damaged := self.count("damaged"):
-            counts.append(f"read {damaged:,} damaged lines as bans")
+            counts.append(f"{counted(damaged, 'damaged line')} still banning")
         if doubtful := self.count("doubtful"):
-            counts.append(f"read {doubtful:,} doubtful lines as written")
+            counts.append(counted(doubtful, "doubtful line"))
         head = f"{label}: {'; '.join(counts)}. `scrapy-url-is-in lint` lists them all."
         return "\n  ".join([head, *(problem.at(label) for problem in self.examples)])
 
@@ -172,7 +177,8 @@ class Reading:
             raise self._refusal("the source is strict", _MAX_PROBLEMS_KEPT)
         if bad and not report.rules:
             raise self._refusal("none of its entries became a rule", _EXAMPLES)
-        if malformed > _MAX_MALFORMED_SHARE * (report.rules + malformed + unsupported):
+        entries = report.rules + malformed + unsupported
+        if malformed > _MAX_MALFORMED_SHARE * entries and not self.options.lenient:
             raise self._refusal("over 5% of its entries are malformed", _EXAMPLES)
         report.examples = self._first(_EXAMPLES, "malformed", "damaged", "doubtful", "unsupported")
         return report

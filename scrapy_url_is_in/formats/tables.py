@@ -38,7 +38,10 @@ def read(lines: Iterable[str], reading: Reading) -> None:
             strays = [one for n, one in enumerate(row) if is_shifted or n not in with_hosts]
             is_entry = "." in cell or not any(map(holds_host, strays))
             if is_entry and trimmed(cell).lower() not in _NO_ENTRY:
+                heard = reading.report.rules, sum(reading.report.problems.values())
                 _read_cell(reading, line, cell, word)
+                if heard == (reading.report.rules, sum(reading.report.problems.values())):
+                    reading.problem(line, "doubtful", cell, "it names no host, and is ignored")
         for stray in filter(holds_host, strays):
             read_damaged(reading, start, stray, "it is in the wrong column", reading.style())
 

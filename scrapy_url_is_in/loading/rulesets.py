@@ -36,7 +36,7 @@ class RuleSet:
     held: tuple[Version, ...] = ()
     """Earlier versions, oldest first, of the files that seem to have lost rules by accident."""
     losses: tuple[str, ...] = ()
-    """Why each of those files is held."""
+    """Why they are held."""
 
     @property
     def rules(self) -> int:
@@ -45,10 +45,6 @@ class RuleSet:
     @property
     def bans(self) -> int:
         return sum(file.report.bans for file in self.current.files)
-
-    @property
-    def size(self) -> str:
-        return "1 rule" if self.rules == 1 else f"{self.rules:,} rules"
 
     @property
     def contents(self) -> list[list[tuple[str, str]]]:
@@ -84,9 +80,10 @@ class RuleSet:
                 raise RuleError(f"{losses[label]}, so the scope may have grown by accident.")
         return self
 
-    def adding_to(self, previous: RuleSet) -> RuleSet:
+    def adding_to(self, previous: RuleSet, problems: tuple[str, ...]) -> RuleSet:
         """Return *previous* with the bans of this set added."""
-        return replace(self, held=(*previous.held, previous.current), losses=previous.losses)
+        held = (*previous.held, previous.current)
+        return replace(self, held=held, losses=(*previous.losses, *problems))
 
 
 def _loss(old: Report, new: Report | None, halving_from: int) -> str | None:
@@ -110,4 +107,4 @@ def _loss(old: Report, new: Report | None, halving_from: int) -> str | None:
 
 
 def _is_cut_off(old: Report, new: Report) -> bool:
-    return old.ends_in_line_break and not new.ends_in_line_break and new.lines <= old.lines
+    return bool(new.open_line) and not old.open_line and new.lines <= old.lines

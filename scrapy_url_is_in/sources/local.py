@@ -69,7 +69,9 @@ def _hint(source: Source, path: Path, places: str) -> str:
         return ". A remote list's URL starts with http:// or https://."
     siblings = [entry.name for entry in path.parent.glob("*")] if len(path.name) < 256 else []
     close = get_close_matches(path.name, siblings, n=1)
-    return f" (looked for {places})." + (f" Did you mean {printable(close[0])}?" if close else "")
+    if close:
+        return f" (looked for {places}). Did you mean {printable(close[0])}?"
+    return f' (looked for {places}). A source is a file; rules themselves go in {{"lines": [...]}}.'
 
 
 def _in_package(source: Source) -> dict[str, Traversable]:

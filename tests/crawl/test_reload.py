@@ -106,7 +106,7 @@ def test_reloads_are_counted_logged_signalled_and_audited(site, crawl, log):
     assert "deny.txt:2: damaged" in log("WARNING")[0]
     assert not crawler.spider.reloads[-1][1].allows(urls[1])
     events = [json.loads(line)["event"] for line in Path("a.jsonl").read_text().splitlines()]
-    assert events == ["load", "drop", "reload", "drop", "reload", "drop", "drop"]
+    assert events == ["load", "error", "drop", "reload", "drop", "reload", "drop", "drop"]
 
 
 def test_a_large_list_is_rebuilt_while_the_crawl_goes_on(site, crawl):

@@ -52,7 +52,7 @@ def test_each_drop_counts_once(site, crawl, log):
     ]
     assert log("INFO") == [
         "Deny list optout.txt: 1 rule",
-        "Rules <site>: 1 rule",
+        "Rules <site>: 1 rule (1 DISALLOWED)",
         "Scope <inline-allow>: 1 rule",
         "Dropped http://bad.test/ (deny: optout.txt:2: bad.test DISALLOWED)",
         "Dropped: 4 (1 invalid, 1 deny, 1 rule, 1 scope). Tagged: 0. Responses discarded: 0",

@@ -106,6 +106,10 @@ def test_by_hand_a_lost_gate_stops_the_crawl(site, crawl):
         ({"URL_IS_IN_DENNY": "x"}, "Did you mean URL_IS_IN_DENY"),
         ({"url_is_in_alow": "x"}, "Did you mean url_is_in_allow"),
         ({"url_is_in_allow": iter([])}, "Make it a list"),
+        ({"url_is_in_scope": "x"}, "Use one of: url_is_in_allow"),
+        ({"url-is-in-allow": "x"}, "Did you mean url_is_in_allow"),
+        ({"url_is_in_allow": ["a.test"]}, "rules themselves go in"),
+        ({"URL_IS_DENY": "x"}, "Did you mean URL_IS_IN_DENY"),
         ({"url_is_in_allow": ""}, "url_is_in_allow: It is empty"),
         ({"url_is_in_allow": '["a.txt"'}, "url_is_in_allow: The JSON is broken"),
         ({"URL_IS_IN_DENY": {"pth": "x"}}, "URL_IS_IN_DENY: .*Did you mean path"),
@@ -223,3 +227,9 @@ def test_a_deny_list_set_after_the_runner_was_made_adds_up(base_settings):
 def test_an_empty_setting_on_the_command_line_does_not_lift_the_deny_lists(site, scrapy):
     done = scrapy("crawl", "letters", "-s", "URL_IS_IN_DENY=")
     assert (done.returncode, site.fetched) == (1, [])
+
+
+def test_a_setting_in_lower_case_is_not_passed_over(site, scrapy):
+    done = scrapy("crawl", "letters", url_is_in_allow="a.txt")
+    assert (done.returncode, site.fetched) == (1, [])
+    assert "ERROR: The crawl cannot start. Unknown setting url_is_in_allow." in done.stderr

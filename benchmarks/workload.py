@@ -21,7 +21,7 @@ class Workload:
         self.cache = scratch / "cache"
         self.is_generated = folder is None
         self.quick = quick
-        self.rounds = 2 if quick else 5
+        self.rounds = 2 if quick else 9
         self.slow_rounds = 1 if quick else 3
         self._big_hosts = big_hosts
         if folder is None:

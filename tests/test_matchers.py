@@ -112,3 +112,17 @@ def test_paths_that_are_not_text_or_too_long_once_escaped():
     paths = ["caf\udce9", "\ud800", "\u00e9" * 11_000, "\u00e9" * 10_000]
     reasons = [policy.decide(f"http://a.example/{path}").reason for path in paths]
     assert reasons == ["deny", "invalid", "invalid", "default"]
+
+
+def test_wildcards_in_a_long_query():
+    policy = Policy.load(deny={"lines": ["a.example/?s*t=*b%20c*"]})
+    filler = "".join(f"&x{n}=s" for n in range(99))
+    queries = ["SORT=ab+cd", "sort=b&c=b+c", "sort=a"]
+    assert [policy.allows(f"http://a.example/?{q}{filler}") for q in queries] == [False, True, True]
+
+
+def test_many_parameter_names_on_one_path():
+    rules = [f"v.example/?p{n}" + "=1" * (n % 2) for n in range(100)]
+    policy = Policy.load(deny={"lines": rules})
+    assert [policy.decide(f"v.example/?x&p{n}=1").rule.line for n in range(100)] == [*range(1, 101)]
+    assert [policy.allows(f"http://v.example/?p{n}=2") for n in (98, 99)] == [False, True]

@@ -11,7 +11,7 @@ from bisect import bisect_left
 
 from marisa_trie import Trie
 
-from scrapy_url_is_in.index.keys import PLAIN_TREES, parameter_keys
+from scrapy_url_is_in.index.keys import PLAIN_QUERIES, PLAIN_TREES, parameter_keys
 from scrapy_url_is_in.rules import Entry, Rule
 
 
@@ -35,10 +35,9 @@ class Index(ABC):
         for key in self.path_trie.prefixes(group + path):
             filed = self._at(key)
             rules += filed
-            if query and any(rule.covers.paths and rule.covers.paths.parameters for rule in filed):
-                for longer in filter(self.path_trie.__contains__, parameter_keys(key, query)):
-                    rules += self._at(longer)
-        return [rule for rule in rules if (paths := rule.covers.paths) and paths.cover(path, query)]
+            for longer in parameter_keys(key, filed, query) if query else ():
+                rules += self._at(longer)
+        return _covering(rules, path, query)
 
     @abstractmethod
     def plainly_covers(self, host: str, digest: int) -> bool | None:
@@ -47,9 +46,14 @@ class Index(ABC):
         ``None`` leaves it to `for_name`.
         """
 
-    def plainly_covers_path(self, group: str, path: str) -> bool | None:
-        """Glance at a path in the same way, by the keys alone. ``None`` leaves it to `for_path`."""
+    def plainly_covers_path(self, group: str, path: str, query: str) -> bool | None:
+        """Glance at a path with no ``;`` in the same way. ``None`` leaves it to `for_path`."""
         text = group + path
+        if group[-1] == PLAIN_QUERIES:
+            filed = self._at(text)
+            if any(map(self.path_trie.__contains__, parameter_keys(text, filed, query))):
+                return True
+            return bool(_covering(filed, path, query))
         keys = self.path_trie.prefixes(text)
         if group[-1] == PLAIN_TREES:
             for key in keys:  # noqa: SIM110 A generator would cost as much as the look-up.
@@ -60,7 +64,7 @@ class Index(ABC):
 
     @abstractmethod
     def _at(self, key: str) -> list[Rule]:
-        """Return the rules under a key of `path_trie`."""
+        """Return the rules under *key* in the SURT trie, if it is there."""
 
 
 class Origins:
@@ -76,3 +80,7 @@ class Origins:
         text, verdict, covers, priority = entry
         source, label = self.names[file]
         return Rule(text, verdict, source, label, position - self._starts[file], covers, priority)
+
+
+def _covering(rules: list[Rule], path: str, query: str) -> list[Rule]:
+    return [rule for rule in rules if (paths := rule.covers.paths) and paths.cover(path, query)]

@@ -1,10 +1,10 @@
 """File the entries of a source under their keys, for either kind of index."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 
 from scrapy_url_is_in.formats.reading import Problem
-from scrapy_url_is_in.index.keys import group_of, parameter_suffix
+from scrapy_url_is_in.index.keys import MAX_SHAPES, Shape, group_of, parameter_key, shapes_of
 from scrapy_url_is_in.rules import Entry
 from scrapy_url_is_in.rules.forms import Form
 from scrapy_url_is_in.rules.patterns import STAR, Paths, Reach
@@ -18,6 +18,7 @@ class Builder(ABC):
         self.starts: list[int] = []
         self._start = 0
         self._groups: set[str] = set()
+        self._shapes: dict[str, set[Shape]] = defaultdict(set)
         self._filed: Counter[str] = Counter()
 
     def begin_file(self, lines_of_previous: int) -> None:
@@ -45,17 +46,15 @@ class Builder(ABC):
         pass
 
     def _path_key(self, group: str, paths: Paths) -> str:
-        """Spread the query rules of one path by parameter, after a first that marks the path."""
         key = group + paths.text.partition(STAR)[0]
-        if not paths.parameters:
+        if not (shapes := shapes_of(paths)):
             return key
-        by_parameter = [
-            key + parameter_suffix(name, STAR if STAR in value else value)
-            for name, value in paths.parameters
-            if STAR not in name
-        ]
-        if by_parameter and key in self._filed:
-            key = min(by_parameter, key=self._filed.__getitem__)
+        known = self._shapes[key]
+        if len(known) < MAX_SHAPES and not known.issuperset(shapes):
+            known.update(shapes)
+            return key
+        keys = (parameter_key(key, name, value) for (name, _), value in shapes.items())
+        key = min(keys, key=self._filed.__getitem__)  # Among "?list=a&v=1...", that of v.
         self._filed[key] += 1
         return key
 

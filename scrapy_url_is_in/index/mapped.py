@@ -57,14 +57,17 @@ class MappedIndex(Index):
     def plainly_covers(self, host: str, digest: int) -> bool | None:
         key = f".{host}"[::-1]
         shard = self._shards[digest % len(self._shards)]
+        keys = shard.trie.prefixes(key)
+        if keys and keys[0][-1] == ".":
+            return True
+        if self._is_broad and self._broad.trie.prefixes(key):
+            return None
         covered: bool | None = False
-        for table in (shard, self._broad) if self._is_broad else (shard,):
-            for found in table.trie.prefixes(key):
-                if found[-1:] == ".":
-                    return True
-                if found and key[len(found)] != ".":  # "moc.a" is no parent of "moc.ab.".
-                    continue
-                for _, kind in table.rules_at(table.trie.key_id(found)):
+        for found in keys:
+            if found[-1] == ".":
+                return True
+            if key[len(found)] == ".":  # Else it is no parent, like "moc.a" of "moc.ab.".
+                for _, kind in shard.rules_at(shard.trie.key_id(found)):
                     if kind in self._www_keys and key.startswith(self._www_keys[kind], len(found)):
                         return True
                 covered = None
@@ -73,9 +76,11 @@ class MappedIndex(Index):
     def _at(self, key: str) -> list[Rule]:
         rules = self._decoded.get(key)
         if rules is None:
+            if (slot := self.path_trie.get(key)) is None:
+                return []
             if len(self._decoded) >= _MAX_DECODED_KEYS:
                 self._decoded.clear()
-            rules = self._decoded[key] = self._rules(self._paths, self.path_trie.key_id(key), key)
+            rules = self._decoded[key] = self._rules(self._paths, slot, key)
         return rules
 
     def _under(self, table: Table, key: str) -> list[Rule]:

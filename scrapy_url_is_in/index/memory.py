@@ -39,7 +39,7 @@ class MemoryIndex(Index):
         return covered
 
     def _at(self, key: str) -> list[Rule]:
-        return self._paths[key]
+        return self._paths.get(key) or []
 
 
 class MemoryBuilder(Builder):

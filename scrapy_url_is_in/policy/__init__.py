@@ -18,15 +18,18 @@ from scrapy_url_is_in.policy.origins import Origin
 from scrapy_url_is_in.rules import DISALLOWED, Match, Rule
 from scrapy_url_is_in.sources import Source, SourceSpecs, parse_sources
 from scrapy_url_is_in.urls import MAX_URL_LENGTH, Unreadable, read_url
-from scrapy_url_is_in.urls.hosts import MAX_NAME_LENGTH
 from scrapy_url_is_in.urls.paths import normal_path, servlet_path
 
 MEMO_SIZE = 16_384
 
 # Scheme, host, port and a slash, if no step of the normaliser could move where they end.
 _is_origin = re.compile(r"https?://[A-Za-z0-9._:\[\]-]{1,253}/").fullmatch
-# An origin that is already normal: its host, and the domain that `domain_hash` takes from that.
-_plain_origin = re.compile(r"https?://((?:[a-z0-9_-]+\.)*([a-z0-9_-]+\.[a-z]+))/").fullmatch
+# An origin that is already normal, and the domain that `domain_hash` takes from it. Hosts of
+# three and two labels are tried first, because a repeated group is slow.
+_LABEL = r"[a-z0-9_-]{1,63}\."
+_plain_origin = re.compile(
+    rf"https?://(?:{_LABEL}||(?=.{{1,254}}\Z)(?:{_LABEL})+)({_LABEL}[a-z]{{1,63}})/"
+).fullmatch
 
 
 class Policy:
@@ -62,17 +65,40 @@ class Policy:
         return cls(rulesets)
 
     def allows(self, url: str) -> bool:
-        """Return ``decide(url).allowed``, by the fast path."""
+        """Return ``decide(url).allowed``, by the fast path.
+
+        It is written out in one piece, since each call would add a twentieth to its time.
+        """
+        if len(url) > MAX_URL_LENGTH:
+            return self.decide(url).allowed
         origin = url[: url.find("/", 8) + 1] or f"{url}/"
-        known = self._memo.get(origin)
+        memo = self._memo
+        known = memo.get(origin)
         if known is None:
-            known = self._learn(origin)
-        if len(url) <= MAX_URL_LENGTH:
-            if known is True or known is False:
-                return known
-            if known and (allowed := known.allows(url, len(origin) - 1)) is not None:
-                return allowed
-        return self.decide(url).allowed
+            if plain := _plain_origin(origin):
+                # The usual cases: no rule names the host, or a plain ban does.
+                known = self._allows_unlisted
+                digest = crc32(plain[1].encode())
+                mask = MASKS[digest >> 24]
+                for layer, sieve, size in self._sieves:
+                    if sieve[digest % size] & mask == mask:  # may_hold()
+                        covered = layer.index.plainly_covers(origin.split("/")[2], digest)
+                        if covered and layer.is_final:
+                            known = False
+                            break
+                        if covered is not False:
+                            known = None
+            elif not _is_origin(origin):
+                return self.decide(url).allowed
+            if known is None:
+                known = self._survey(origin)
+            if len(memo) >= MEMO_SIZE:
+                memo.clear()  # Cheaper than keeping an order, and hot origins are soon back.
+            memo[origin] = known
+        if known is True or known is False:
+            return known
+        allowed = known.allows(url, len(origin) - 1)
+        return self.decide(url).allowed if allowed is None else allowed
 
     def decide(self, url: str) -> Decision:
         """Return the verdict on *url*, its reason, and the line behind it."""
@@ -118,33 +144,8 @@ class Policy:
             matches += (match for match in others if match.rule.verdict == DISALLOWED)
         return matches
 
-    def _learn(self, text: str) -> bool | Origin | None:
-        """Work out and remember the verdict on all of an origin, unless it depends on the path."""
-        known: bool | Origin | None = None
-        if len(text) <= MAX_NAME_LENGTH and (plain := _plain_origin(text)):
-            # The usual cases: no rule names the host, or a plain ban does.
-            known = self._allows_unlisted
-            digest = crc32(plain[2].encode())
-            mask = MASKS[digest >> 24]
-            for layer, sieve, size in self._sieves:
-                if sieve[digest % size] & mask == mask:  # may_hold(), without the call.
-                    covered = layer.index.plainly_covers(plain[1], digest)
-                    if covered and layer.is_final:
-                        known = False
-                        break
-                    if covered is not False:
-                        known = None
-        elif not _is_origin(text):
-            return None
-        if known is None:
-            known = self._survey(text)
-        memo = self._memo
-        if len(memo) >= MEMO_SIZE:
-            memo.clear()  # Cheaper than keeping an order, and hot origins are soon back.
-        memo[text] = known
-        return known
-
     def _survey(self, text: str) -> bool | Origin:
+        """Return the verdict on all of an origin, or the `Origin` if it depends on the path."""
         try:
             parts = read_url(text)
         except Unreadable:

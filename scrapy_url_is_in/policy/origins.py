@@ -63,7 +63,7 @@ class Origin:
             return None
         path, query = target[1].lower() or "/", target[2] or ""
         for layer, group, _ in self.path_rules:
-            covered = layer.index.plainly_covers_path(group, path)
+            covered = layer.index.plainly_covers_path(group, path, query)
             if covered and layer.is_final:
                 return False
             if covered is not False:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from scrapy_url_is_in.urls.hosts import site_of
-from scrapy_url_is_in.urls.paths import Parameters, read_query
+from scrapy_url_is_in.urls.paths import read_query
 
 STAR = "\uffff"
 """The wildcard in a parsed pattern: a non-character, which leaves ``*`` to stand for itself."""
 
+_LONG_QUERY = 200
 _ONE_SITE = 1000  # Outranks the longest name.
 
 
@@ -97,8 +99,7 @@ class Paths(NamedTuple):
         else:
             covered = path.startswith(text) and ends_well(ending, path, len(text))
         if covered and parameters:
-            present = read_query(query)
-            return all(_has_parameter(present, name, value) for name, value in parameters)
+            return all(_has_parameter(query, name, value) for name, value in parameters)
         return covered
 
 
@@ -150,12 +151,25 @@ def _end_of_parts(parts: list[str], text: str) -> int:
     return end
 
 
-def _has_parameter(present: Parameters, name: str, value: str) -> bool:
+def _has_parameter(query: str, name: str, value: str) -> bool:
+    present = read_query(query)
+    if value == STAR and STAR not in name:
+        return name in present
+    if STAR in name + value and len(query) > _LONG_QUERY:
+        # One search through all of it spares a look at each of thousands of parameters.
+        whole = _joined(query)
+        if not all(part in whole for part in (*name.split(STAR), *value.split(STAR))):
+            return False
     if STAR in name:
         values = {one for known in _fitting(name, present) for one in present[known]}
     else:
         values = present.get(name, set())
     return any(True for _ in _fitting(value, values)) if STAR in value else value in values
+
+
+@lru_cache(maxsize=1)
+def _joined(query: str) -> str:
+    return "&".join(f"{name}={'&'.join(values)}" for name, values in read_query(query).items())
 
 
 def _fitting(glob: str, texts: Iterable[str]) -> Iterator[str]:

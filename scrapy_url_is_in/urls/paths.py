@@ -75,6 +75,8 @@ def read_query(query: str) -> Parameters:
 
 def normal_parameter(text: str) -> str:
     """Return a parameter's name or value, unescaped and in lower case."""
+    if "%" not in text:
+        return text.replace("+", " ").lower()
     # Bytes of a legacy encoding must stay distinct from each other.
     return unquote_plus(text, errors="surrogateescape").lower()
 

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -184,6 +185,8 @@ def test_a_thousand_reloads_leave_nothing_behind(path, monkeypatch, cache_dir, s
             path.write_text(f"a.test\nhost{number}{'x' * (number % 2)}.test\n")
             watched.look()
         gc.collect()
+        # Python keeps up to 4,096 attribute names that open() and others made on the way.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         mapped = [area for area in process.memory_maps() if str(cache_dir) in area.path]
         return process.num_fds(), len(mapped), len(list(cache_dir.glob("*/*")))
 
@@ -191,12 +194,12 @@ def test_a_thousand_reloads_leave_nothing_behind(path, monkeypatch, cache_dir, s
     tracemalloc.start()
     try:
         after = reload(200)
-        kept, _ = tracemalloc.get_traced_memory()
+        kept = tracemalloc.take_snapshot().statistics("lineno")
     finally:
         tracemalloc.stop()
     assert not watched.policy.allows("host199x.test")
     assert all(now <= then for now, then in zip(after, before, strict=True))
-    assert kept < 100_000
+    assert sum(line.size for line in kept) < 100_000, kept[:5]
 
 
 @pytest.mark.parametrize(

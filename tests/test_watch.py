@@ -187,18 +187,21 @@ def test_a_thousand_reloads_leave_nothing_behind(path, monkeypatch, cache_dir, s
         gc.collect()
         # Python keeps up to 4,096 attribute names that open() and others made on the way.
         (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+
+    def open_and_stored():
         mapped = [area for area in process.memory_maps() if str(cache_dir) in area.path]
         return process.num_fds(), len(mapped), len(list(cache_dir.glob("*/*")))
 
-    before = reload(800)
+    reload(800)
+    before = open_and_stored()
     tracemalloc.start()
     try:
-        after = reload(200)
+        reload(200)
         kept = tracemalloc.take_snapshot().statistics("lineno")
     finally:
         tracemalloc.stop()
     assert not watched.policy.allows("host199x.test")
-    assert all(now <= then for now, then in zip(after, before, strict=True))
+    assert all(now <= then for now, then in zip(open_and_stored(), before, strict=True))
     assert sum(line.size for line in kept) < 100_000, kept[:5]
 
 

@@ -126,3 +126,10 @@ def test_many_parameter_names_on_one_path():
     policy = Policy.load(deny={"lines": rules})
     assert [policy.decide(f"v.example/?x&p{n}=1").rule.line for n in range(100)] == [*range(1, 101)]
     assert [policy.allows(f"http://v.example/?p{n}=2") for n in (98, 99)] == [False, True]
+
+
+@MODES
+def test_surts_with_characters_that_a_trie_cannot_hold(mode):
+    matcher = SURTMatcher(["\xe9\0\xe9", "\xe9\xe9\ud800\xe9", "a\\"], mode=mode)
+    asked = ["\xe9\0\xe9!", "a\\n", "\xe9\xe9", "\xe9", "a\n"]
+    assert [surt for surt in asked if surt in matcher] == asked[:2]

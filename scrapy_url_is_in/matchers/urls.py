@@ -81,5 +81,5 @@ def _checked(entries: Iterable[str], mode: str) -> list[str]:
 
 
 def _encodable(text: str) -> str:
-    """Spell *text* by its bytes, since a trie takes no lone surrogate."""
-    return text if text.isascii() else text.encode(errors="surrogatepass").decode("latin-1")
+    """Escape *text* one character at a time, since a trie takes no NUL or lone surrogate."""
+    return text.encode("unicode_escape").decode()

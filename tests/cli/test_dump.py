@@ -203,7 +203,7 @@ def allowed_urls(role, source):
     try:
         return set(filter(Policy.load(**{role: source}).allows, URLS))
     except RuleError as error:
-        if "allows nothing" in str(error):
+        if " allows nothing" in str(error):
             return set()
         if "disallows nothing" in str(error):
             return set(URLS)

@@ -10,6 +10,7 @@ from scrapy.exceptions import DontCloseSpider
 from scrapy.utils.asyncio import create_looping_call
 
 from scrapy_url_is_in import RequestDisallowed
+from scrapy_url_is_in.loading.worker import compile_in_subprocess
 from tests.crawl.spiders import Follower, own_stats
 from tests.support.site import Page, Site
 
@@ -109,20 +110,30 @@ def test_reloads_are_counted_logged_signalled_and_audited(site, crawl, log):
     assert events == ["load", "error", "drop", "reload", "drop", "reload", "drop", "drop"]
 
 
-def test_a_large_list_is_rebuilt_while_the_crawl_goes_on(site, crawl):
+def test_a_large_list_is_rebuilt_while_the_crawl_goes_on(site, crawl, monkeypatch):
+    compiling, crawled = threading.Event(), threading.Event()
+
+    def compile_slowly(*arguments):
+        compiling.set()
+        assert crawled.wait(60)
+        return compile_in_subprocess(*arguments)
+
+    monkeypatch.setattr("scrapy_url_is_in.loading.watch.compile_in_subprocess", compile_slowly)
+
     def write(last):
         Path("big.txt").write_text("".join(f"h{n}.example\n" for n in range(100_000)) + last)
 
     def script(spider):
         write("new.test\n")
-        while not spider.reloads:
-            yield spider.visit("http://ok.test/", "http://old.test/")
+        yield compiling.is_set
+        yield spider.visit("http://ok.test/", "http://old.test/")
+        crawled.set()
+        yield lambda: spider.reloads
         yield spider.visit("http://new.test/")
 
     write("old.test\n")
     crawler = crawl(spider=Scripted, script=script, URL_IS_IN_DENY="big.txt", **FAST)
-    assert site.fetched.count("http://ok.test/") > 3
-    assert "http://new.test/" not in site.fetched
+    assert site.fetched == ["http://ok.test/"]
     assert crawler.spider.signalled[-1][1].rule.line == 100_001
 
 

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.support.site import Site
+
 
 @pytest.fixture(autouse=True)
 def cache_dir(tmp_path_factory, monkeypatch):
@@ -12,3 +14,9 @@ def cache_dir(tmp_path_factory, monkeypatch):
         if name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     return folder
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site

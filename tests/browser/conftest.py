@@ -2,18 +2,11 @@ import pytest
 
 from tests.browser.crawling import Crawl
 from tests.support.extras import require
-from tests.support.site import Site
 
 
 @pytest.fixture(autouse=True)
 def _needs_browser():
     require(modules=["scrapy_playwright"], programs=["chromium"])
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
 
 
 @pytest.fixture

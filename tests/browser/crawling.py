@@ -3,24 +3,22 @@
 import asyncio
 import functools
 import json
-import re
 import shutil
 import time
-from pathlib import Path
 
 from scrapy import Request, Spider
 from scrapy.crawler import CrawlerRunner
 from twisted.internet.defer import Deferred
 
+from tests.support.docs import blocks
 from tests.support.site import Page
 
 CHROMIUM = shutil.which("chromium")
-MANUAL = Path(__file__).parents[2] / "docs" / "browsers.md"
 
 
 def recipe():
     settings = {}
-    exec(re.search(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.S)[1], {}, settings)
+    exec(blocks("docs/browsers.md", "python")[0], {}, settings)
     return settings
 
 

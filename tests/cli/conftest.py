@@ -7,7 +7,6 @@ from click.testing import CliRunner
 
 from scrapy_url_is_in.cli import main
 from tests.support.data import ROOT
-from tests.support.site import Site
 
 
 @pytest.fixture(autouse=True)
@@ -53,9 +52,3 @@ def run(monkeypatch):
 @pytest.fixture
 def example_project(folder, monkeypatch):
     monkeypatch.chdir(ROOT / "example_project")
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scrapy_url_is_in import Policy, RuleError
+from tests.evidence.strategies import joined
 from tests.support.site import Page
 
 
@@ -154,10 +155,6 @@ URLS = [
         ["/", "/d", "/d/e", "/d-e", "/d?q=1", "/d/e?q=2", "/x/e", "/d*,"],
     )
 ]
-
-
-def joined(*choices):
-    return st.tuples(*map(st.sampled_from, choices)).map("".join)
 
 
 RULE_LINES = st.one_of(

@@ -6,8 +6,9 @@ import sysconfig
 import pytest
 
 from tests.support.data import ROOT
+from tests.support.docs import PAGES
 
-MANUAL = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+MANUAL = PAGES["docs/command-line.md"]
 EXAMPLES = re.findall(r"^## (\w+)\n\n```console\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
 
 

@@ -32,6 +32,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def safe(text: object) -> str:
+    """Return all of *text*, with no passwords and no control characters."""
+    return printable(without_passwords(str(text)))
+
+
 def shown(text: str, limit: int = 300) -> str:
     """Return *text* for a log or a message: no passwords, no control characters, and short."""
     text = without_passwords(text)

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import click
 
-from scrapy_url_is_in.cli.console import COLOURS, FOUND, safe, say, styled
+from scrapy_url_is_in.cli.console import COLOURS, FOUND, say, styled
 from scrapy_url_is_in.cli.options import Selection, source_options
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.policy.decision import Decision
 from scrapy_url_is_in.rules import ALLOWED, DISALLOWED, Rule, rank
 from scrapy_url_is_in.rules.patterns import Reach
-from scrapy_url_is_in.text import shown, without_passwords
+from scrapy_url_is_in.text import safe, shown, without_passwords
 from scrapy_url_is_in.urls import Unreadable, Url, read_url
 from scrapy_url_is_in.urls.paths import normal_path, read_query
 

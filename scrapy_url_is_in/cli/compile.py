@@ -4,7 +4,7 @@ import mmap
 
 import click
 
-from scrapy_url_is_in.cli.console import Failure, safe, say, warn
+from scrapy_url_is_in.cli.console import Failure, say, warn
 from scrapy_url_is_in.cli.options import Selection, source_options
 from scrapy_url_is_in.index.mapped import MappedIndex
 from scrapy_url_is_in.loading.cache import Cache
@@ -12,7 +12,7 @@ from scrapy_url_is_in.loading.load import check_roles, load
 from scrapy_url_is_in.loading.remote import RemoteList
 from scrapy_url_is_in.loading.rulesets import RuleSet
 from scrapy_url_is_in.sources import Source
-from scrapy_url_is_in.text import counted
+from scrapy_url_is_in.text import counted, safe
 
 
 @click.command("compile", short_help="Fill the cache, so that a crawl starts at once.")

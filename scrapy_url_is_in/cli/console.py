@@ -12,7 +12,7 @@ import click
 
 from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.rules import ALLOWED, DISALLOWED
-from scrapy_url_is_in.text import printable, without_passwords
+from scrapy_url_is_in.text import safe
 
 FOUND, ERROR = 1, 2
 # As a shell reports SIGINT and SIGPIPE. click's own status for both is 1, which is an answer here.
@@ -25,10 +25,6 @@ _LINES_PER_WRITE = 1000
 
 class Failure(Exception):
     """The command cannot go on, through no fault of its own."""
-
-
-def safe(text: object) -> str:
-    return printable(without_passwords(str(text)))
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False) -> str:

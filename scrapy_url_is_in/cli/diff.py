@@ -3,12 +3,11 @@
 import sys
 from collections.abc import Iterator
 from itertools import chain
-from typing import get_args
 
 import click
 
 from scrapy_url_is_in.cli import fields
-from scrapy_url_is_in.cli.console import COLOURS, FOUND, safe, say, styled, warn
+from scrapy_url_is_in.cli.console import COLOURS, FOUND, say, styled, warn
 from scrapy_url_is_in.cli.contents import Contents, files_of, read_sound
 from scrapy_url_is_in.cli.fields import Field
 from scrapy_url_is_in.cli.options import cache_dir_option, sources_of
@@ -17,7 +16,8 @@ from scrapy_url_is_in.loading.build import build
 from scrapy_url_is_in.loading.cache import Cache
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.rules import ALLOWED, DISALLOWED, Rule
-from scrapy_url_is_in.sources import Role, Source
+from scrapy_url_is_in.sources import ROLES, Role, Source
+from scrapy_url_is_in.text import safe
 
 
 @click.command("diff", short_help="Show what changes between two versions of a source.")
@@ -25,7 +25,7 @@ from scrapy_url_is_in.sources import Role, Source
 @click.argument("new")
 @click.option(
     "--role",
-    type=click.Choice(get_args(Role)),
+    type=click.Choice(ROLES),
     default="rules",
     show_default=True,
     help="How to read both.",

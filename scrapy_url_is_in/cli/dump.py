@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import click
 
-from scrapy_url_is_in.cli.console import safe, say, warn
+from scrapy_url_is_in.cli.console import say, warn
 from scrapy_url_is_in.cli.contents import Contents, files_of, read_sound
 from scrapy_url_is_in.cli.merging import reconcile
 from scrapy_url_is_in.cli.options import Selection, source_options
@@ -16,14 +16,12 @@ from scrapy_url_is_in.loading.cache import Cache
 from scrapy_url_is_in.loading.load import load
 from scrapy_url_is_in.loading.remote import RemoteList
 from scrapy_url_is_in.rules import DISALLOWED, Rule
-from scrapy_url_is_in.sources import Role, Source
-from scrapy_url_is_in.text import counted
+from scrapy_url_is_in.sources import ROLES, Role, Source
+from scrapy_url_is_in.text import counted, safe
 
 
 @click.command("dump", short_help="Write the rules in force in the rule syntax.")
-@click.option(
-    "--role", "only", type=click.Choice(get_args(Role)), help="Only the sources in this role."
-)
+@click.option("--role", "only", type=click.Choice(ROLES), help="Only the sources in this role.")
 @click.option("--origins", is_flag=True, help="End each rule with its file and line.")
 @source_options
 def command(selection: Selection, only: Role | None, origins: bool) -> None:

@@ -9,7 +9,7 @@ from itertools import islice
 
 import click
 
-from scrapy_url_is_in.cli.console import ERROR, FOUND, complain, safe, say, styled
+from scrapy_url_is_in.cli.console import ERROR, FOUND, complain, say, styled
 from scrapy_url_is_in.cli.contents import Contents, files_of
 from scrapy_url_is_in.cli.losers import Contest
 from scrapy_url_is_in.cli.options import Selection, source_options, sources_of
@@ -22,7 +22,7 @@ from scrapy_url_is_in.loading.rulesets import LoadedFile, RuleSet, Version
 from scrapy_url_is_in.rules import Rule
 from scrapy_url_is_in.sources import Source
 from scrapy_url_is_in.sources.files import ListFile
-from scrapy_url_is_in.text import counted
+from scrapy_url_is_in.text import counted, safe
 
 _FAULTS = ("malformed", "damaged")
 _REPEATS_LISTED = 10

@@ -11,7 +11,7 @@ import click
 from scrapy_url_is_in.cli.console import Failure
 from scrapy_url_is_in.loading.cache import Cache
 from scrapy_url_is_in.policy import Policy
-from scrapy_url_is_in.sources import Role, Source, parse_sources
+from scrapy_url_is_in.sources import ROLES, Role, Source, parse_sources
 
 _OWN_SCOPE = -1  # Neither the project's nor the spider's, so --allow narrows both.
 
@@ -67,8 +67,7 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_selection(spider: str | None, cache_dir: str | None, **others: Any) -> None:
-        roles: tuple[Role, ...] = ("deny", "rules", "allow")
-        given = [source for role in roles for source in sources_of(role, others.pop(role))]
+        given = [source for role in ROLES for source in sources_of(role, others.pop(role))]
         command(Selection(given, spider, cache_dir), **others)
 
     for option in reversed(_OPTIONS):
@@ -78,7 +77,7 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def sources_of(role: Role, arguments: Sequence[str]) -> list[Source]:
     specs = [spec for argument in arguments for spec in _specs(argument)]
-    return parse_sources(role, specs, scope=_OWN_SCOPE if role == "allow" else 0)
+    return parse_sources(role, specs, scope=_OWN_SCOPE)
 
 
 def _specs(argument: str) -> list[Any]:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
+from scrapy import Spider
 from scrapy.addons import AddonManager
 from scrapy.settings import BaseSettings, Settings
 from scrapy.spiderloader import get_spider_loader
@@ -23,8 +24,8 @@ def read_config(spider_name: str | None) -> Config:
         settings = _project_settings()
         config = _config(settings, spider_name)
         is_installed = _is_installed(settings)
-        others = [] if spider_name else _spiders_with_sources(settings, config)
-    if others:
+        spiders = {} if spider_name else _of_each_spider(settings)
+    if others := [name for name, own in spiders.items() if own.sources != config.sources]:
         warn(f"These spiders have sources of their own, which need --spider: {', '.join(others)}.")
     if not config.sources:
         warn("The project has no URL_IS_IN_DENY, URL_IS_IN_RULES or URL_IS_IN_ALLOW.")
@@ -44,8 +45,7 @@ def read_all_configs() -> list[Config]:
     """Return the plugin's settings for the project, and for each of its spiders."""
     with _running_the_project():
         settings = _project_settings()
-        names = sorted(get_spider_loader(settings).list())
-        return [_config(settings.copy(), name) for name in (None, *names)]
+        return [_config(settings, None), *_of_each_spider(settings).values()]
 
 
 @contextmanager
@@ -75,14 +75,17 @@ def _config(settings: Settings, spider_name: str | None) -> Config:
     if spider_name not in (names := loader.list()):
         hint = suggestion(spider_name, names) if names else "The project has none."
         raise Failure(f"Unknown spider {spider_name!r}. {hint}")
-    spider = loader.load(spider_name)
+    return _of_spider(settings, loader.load(spider_name))
+
+
+def _of_spider(settings: Settings, spider: type[Spider]) -> Config:
     spider.update_settings(settings)
     return Config.read(settings, spider)
 
 
-def _spiders_with_sources(settings: Settings, project: Config) -> list[str]:
-    names = sorted(get_spider_loader(settings).list())
-    return [name for name in names if _config(settings.copy(), name).sources != project.sources]
+def _of_each_spider(settings: Settings) -> dict[str, Config]:
+    loader = get_spider_loader(settings)
+    return {name: _of_spider(settings.copy(), loader.load(name)) for name in sorted(loader.list())}
 
 
 def _is_installed(settings: Settings) -> bool:

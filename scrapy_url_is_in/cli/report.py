@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from scrapy_url_is_in.cli.console import Failure, safe, say, styled, warn
+from scrapy_url_is_in.cli.console import Failure, say, styled, warn
 from scrapy_url_is_in.cli.records import EVENTS, NEWEST_VERSION, Logs, Record, host_of
-from scrapy_url_is_in.text import counted, without_passwords
+from scrapy_url_is_in.text import counted, safe, without_passwords
 from scrapy_url_is_in.urls.hosts import parents, site_of
 
 _HITS = ("drop", "tag", "discard")

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from scrapy_url_is_in.cli.candidates import candidates
 from scrapy_url_is_in.formats import plain
 from scrapy_url_is_in.formats.reading import Options, Problem, Reading
-from scrapy_url_is_in.rules import ALLOWED, DISALLOWED, Entry, Verdict
+from scrapy_url_is_in.rules import DISALLOWED, Entry, Verdict
 from scrapy_url_is_in.rules.forms import Form
 from scrapy_url_is_in.rules.patterns import STAR, Ending, Hosts, Paths, Pattern, Reach
-from scrapy_url_is_in.sources import Role
+from scrapy_url_is_in.sources import Role, default_options
 from scrapy_url_is_in.urls.hosts import is_plain_name, site_of
 
 _ALL_PATHS = (Paths("/", Ending.PAGE), Paths(f"/{STAR}", Ending.TREE))
@@ -27,8 +27,7 @@ class Spelling(NamedTuple):
 
 class Speller:
     def __init__(self, role: Role) -> None:
-        verdict: Verdict = ALLOWED if role == "allow" else DISALLOWED
-        self._options = Options(verdict, deny_list=role == "deny")
+        self._options = default_options(role)
         self._choices: dict[tuple[int, bool, bool, Verdict], int] = {}
 
     def exactly(self, pattern: Pattern, verdict: Verdict) -> str | None:

@@ -11,7 +11,8 @@ from typing import IO, NamedTuple, cast
 import click
 from xopen import xopen
 
-from scrapy_url_is_in.cli.console import Failure, safe, warn
+from scrapy_url_is_in.cli.console import Failure, warn
+from scrapy_url_is_in.text import safe
 
 MAX_LINE_BYTES = 16 * 1024**2
 """Room for a line of JSON that holds a whole page."""

@@ -14,7 +14,6 @@ from scrapy.http import Response
 
 from scrapy_url_is_in.crawl.browser import guard_browsers
 from scrapy_url_is_in.crawl.config import Config
-from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
 from scrapy_url_is_in.crawl.guard import Guard
 from scrapy_url_is_in.crawl.internals import (
     Download,
@@ -59,42 +58,33 @@ class UrlIsInDownloaderMiddleware:
         return self._check_request(request)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        """Check a response from the HTTP cache or from another middleware."""
-        return self._check_response(request, response)
-
-    async def _download(self, download: Download, request: Request) -> Response:
-        if refusal := self._check_request(request):
-            return refusal
-        # Checked here too, before a middleware can store the response or follow its redirect.
-        return self._check_response(request, await download(request))
-
-    def _check_request(self, request: Request) -> Response | None:
-        is_errand = self._robots.is_errand(request)
-        url = request.url
-        decision = self._robots.decide(request, url) if is_errand else self._guard.decide(url)
-        if decision.allowed:
-            self._guard.admit(request, decision)
-            return None
-        self._guard.mark(request, decision)
-        self._guard.record(request, decision)
-        if is_errand:
-            return self._robots.refusal(request, url, decision)
-        raise RequestDisallowed(url, decision)
-
-    def _check_response(self, request: Request, response: Response) -> Response:
+        """Discard a response that came from another URL than its request's, if it is disallowed."""
         url = response.url
         if url == request.url:
             return response
-        is_errand = self._robots.is_errand(request)
-        decision = self._robots.decide(request, url) if is_errand else self._guard.decide(url)
+        decision = self._robots.decide(request, url)
         if decision.allowed:
             if decision.tagged:
                 self._guard.admit(request, decision, url)
             return response
         self._guard.recorder.discard(request, decision, url)
-        if is_errand:
-            return self._robots.refusal(request, url, decision)
-        raise RequestDisallowed(url, decision)
+        return self._robots.refuse(request, url, decision)
+
+    async def _download(self, download: Download, request: Request) -> Response:
+        if refusal := self._check_request(request):
+            return refusal
+        # Checked here too, before a middleware can store the response or follow its redirect.
+        return self.process_response(request, await download(request))
+
+    def _check_request(self, request: Request) -> Response | None:
+        url = request.url
+        decision = self._robots.decide(request, url)
+        if decision.allowed:
+            self._guard.admit(request, decision)
+            return None
+        self._guard.mark(request, decision)
+        self._guard.record(request, decision)
+        return self._robots.refuse(request, url, decision)
 
 
 class UrlIsInSpiderMiddleware:

@@ -7,6 +7,7 @@ from scrapy.http import Response, TextResponse
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.httpobj import urlparse_cached
 
+from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
 from scrapy_url_is_in.crawl.guard import Guard
 from scrapy_url_is_in.crawl.internals import requests_in_downloader
 from scrapy_url_is_in.policy.decision import DEFAULT, Decision
@@ -33,7 +34,7 @@ class Robots:
         self._guard = guard
         self._is_obeyed = guard.crawler.settings.getbool("ROBOTSTXT_OBEY")
 
-    def is_errand(self, request: Request) -> bool:
+    def _is_errand(self, request: Request) -> bool:
         """Tell whether *request* is Scrapy's own for a robots.txt, or a redirect of that."""
         if not (self._is_obeyed and _looks_like_errand(request)):
             return False
@@ -50,7 +51,9 @@ class Robots:
         return bool(waiting)
 
     def decide(self, request: Request, url: str) -> Decision:
-        """Decide on *url*, where the errand *request* leads."""
+        """Decide on *url*, where *request* leads, with the exemptions of an errand if it is one."""
+        if not self._is_errand(request):
+            return self._guard.decide(url)
         errand: _Errand = request.meta[_ERRAND]
         guard = self._guard
         is_own = _is_robots_txt_of_site(url, errand.url)
@@ -68,8 +71,10 @@ class Robots:
         decision = guard.decide(url, scope=not is_hop, waived=is_waived)
         return DEFAULT if decision.allowed else decision
 
-    def refusal(self, request: Request, url: str, decision: Decision) -> Response:
-        """Return the answer for a robots.txt that may not be fetched: it forbids everything."""
+    def refuse(self, request: Request, url: str, decision: Decision) -> Response:
+        """Raise `RequestDisallowed`, or answer an errand with a robots.txt that forbids all."""
+        if not self._is_errand(request):
+            raise RequestDisallowed(url, decision)
         self._guard.recorder.warn(
             "robots",
             "Reading %s as 'Disallow: /', because %s is disallowed (%s)",

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from scrapy import Spider
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
@@ -12,9 +12,7 @@ from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.project import get_project_settings
 
 from scrapy_url_is_in.errors import RuleError, suggestion
-from scrapy_url_is_in.sources import Role, Source, inline_name, parse_sources
-
-ROLES: tuple[Role, ...] = get_args(Role)
+from scrapy_url_is_in.sources import ROLES, Role, Source, inline_name, parse_sources
 
 _PROJECT = "_URL_IS_IN_PROJECT"
 _ATTRIBUTES = [f"url_is_in_{role}" for role in ROLES]
@@ -103,7 +101,7 @@ def _parse(
             raise RuleError("Make it a list, or give the glob itself as a string.")
         if typed and isinstance(value, str):
             value = _split(value)
-        return parse_sources(role, value, folders=folders, scope=scope if role == "allow" else 0)
+        return parse_sources(role, value, folders=folders, scope=scope)
     except RuleError as error:
         raise RuleError(f"{name}: {error}") from None
 

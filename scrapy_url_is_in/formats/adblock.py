@@ -17,8 +17,8 @@ from scrapy_url_is_in.rules import Priority, opposite
 from scrapy_url_is_in.rules.forms import Form
 from scrapy_url_is_in.rules.pathsyntax import make_paths
 from scrapy_url_is_in.rules.patterns import Ending, Paths, Pattern, Reach
-from scrapy_url_is_in.rules.syntax import exact_pattern, parse_pattern
-from scrapy_url_is_in.urls import DEFAULT_PORTS, Unreadable
+from scrapy_url_is_in.rules.syntax import exact_pattern, parse_pattern, without_default_port
+from scrapy_url_is_in.urls import Unreadable
 from scrapy_url_is_in.urls.hosts import MAX_NAME_LENGTH, PLAIN_NAME
 
 _HEADER = re.compile(r"\[Adblock", re.IGNORECASE)
@@ -124,7 +124,7 @@ def _parse_anchored(address: str) -> Pattern:
         raise _Unsupported("the host is left open. End it with ^")
     if any(char in target for char in "^|#"):
         raise _Unsupported("^, | or # before the end")
-    authority = authority.removesuffix(f":{DEFAULT_PORTS.get(str(scheme).lower())}")
+    authority = without_default_port(authority, scheme)
     reach = Reach.DOMAIN if anchor == "||" else Reach.HOST
     return exact_pattern(reach, authority, _paths(target, end) if target else None)
 

@@ -6,8 +6,8 @@ from scrapy_url_is_in.formats.damaged import read_damaged
 from scrapy_url_is_in.formats.reading import Reading
 from scrapy_url_is_in.rules.pathsyntax import prefix_paths
 from scrapy_url_is_in.rules.patterns import Pattern, Reach
-from scrapy_url_is_in.rules.syntax import authority_of_surt, exact_pattern
-from scrapy_url_is_in.urls import DEFAULT_PORTS, Unreadable, split_target
+from scrapy_url_is_in.rules.syntax import authority_of_surt, exact_pattern, without_default_port
+from scrapy_url_is_in.urls import Unreadable, split_target
 
 _SURT = re.compile(r"(?:\+|\+?[a-z]+://)\(([^\s)]*)(\)?)(\S*)", re.IGNORECASE)
 _URL = re.compile(r"\+(?:([a-z]+)://)?([^\s/?]+)(\S*)", re.IGNORECASE)
@@ -35,7 +35,7 @@ def _parse(text: str) -> Pattern | None:
     if url := _URL.fullmatch(text):
         scheme, authority, target = url.groups()
         folder = split_target(target)[0].rpartition("/")[0]
-        authority = authority.removesuffix(f":{DEFAULT_PORTS.get(str(scheme).lower())}")
+        authority = without_default_port(authority, scheme)
         reach = Reach.HOST if target else Reach.DOMAIN
         return exact_pattern(reach, authority, prefix_paths(f"{folder}/"))
     return None

@@ -36,7 +36,7 @@ def title_or_mistake(words: list[str]) -> str | None:
 
     ``Please block`` and ``Links followed`` look just like ``localhost deny`` and ``com alowed``.
     """
-    if len(words) != 2 or not is_plain_word(words[0]) or words[1].upper() in (ALLOWED, DISALLOWED):
+    if len(words) != 2 or not _is_plain_word(words[0]) or words[1].upper() in (ALLOWED, DISALLOWED):
         return None
     if verdict := VERDICTS.get(words[1].lower()):
         return f"after a plain word, write {verdict}"
@@ -49,12 +49,13 @@ def mistaken_verdict(text: str, words: list[str], listed: Verdict) -> str | None
     if len(words) == 1:
         is_heading = VERDICTS.get(text.strip("[]:").lower(), listed) != listed
         return "a heading changes no verdict: write one on each line" if is_heading else None
-    if len(words) > 2 and not names_a_host(text) and not _LIKE_A_PATTERN.search(text):
+    has_pattern = names_a_host(text) or _LIKE_A_PATTERN.search(text)
+    if len(words) > 2 and not has_pattern:
         return None
     for word in dict.fromkeys((words[1], words[-1])):
         if word.lower() not in VERDICTS and (meant := near_verdict(word)):
             return f"did you mean {meant}?"
-    if not names_a_host(text) and not _LIKE_A_PATTERN.search(text):
+    if not has_pattern:
         return None
     for word in (word.rstrip(":.").lower() for word in words):
         # "Please block a.example" among other bans is a damaged ban.
@@ -63,5 +64,5 @@ def mistaken_verdict(text: str, words: list[str], listed: Verdict) -> str | None
     return None
 
 
-def is_plain_word(word: str) -> bool:
+def _is_plain_word(word: str) -> bool:
     return _PLAIN_WORD.fullmatch(word) is not None and not SURT.fullmatch(word)

@@ -8,7 +8,7 @@ from scrapy_url_is_in.rules import DISALLOWED, Entry, Priority, Verdict
 from scrapy_url_is_in.rules.forms import Form
 from scrapy_url_is_in.rules.patterns import Pattern, Reach
 from scrapy_url_is_in.rules.syntax import Style
-from scrapy_url_is_in.text import counted, printable, shown, without_passwords
+from scrapy_url_is_in.text import counted, safe, shown
 
 Kind = Literal["malformed", "unsupported", "damaged", "doubtful"]
 """The first two are skipped. A damaged ban still bans, and a doubtful line is only pointed out."""
@@ -137,7 +137,7 @@ class Reading:
         verdict = verdict or self.options.verdict
         self.report.rules += 1
         self.report.bans += verdict == DISALLOWED
-        self._sink.add(line, Entry(printable(without_passwords(text)), verdict, covers, priority))
+        self._sink.add(line, Entry(safe(text), verdict, covers, priority))
 
     def problem(self, line: int, kind: Kind, text: str, reason: object) -> None:
         problem = Problem(line, kind, shown(text, 120), str(reason))

@@ -58,7 +58,7 @@ class Cache:
                     temporary.write_bytes(data)
             except OSError as error:
                 logger.warning("Cannot write to the cache, so rules stay in memory: %s", error)
-            return self._open(path, names) or CachedIndex(memoryview(data), names, self, key)
+            return self._open(path, names) or CachedIndex(memoryview(data), names, self)
 
     def supersede(self, source_id: str, key: str) -> None:
         """Remove the index that a source had before *key*. Those who mapped it keep it."""
@@ -75,7 +75,7 @@ class Cache:
         try:
             with path.open("rb") as file:
                 data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-            index = CachedIndex(data, names, self, path.stem)
+            index = CachedIndex(data, names, self)
         except (OSError, ValueError, Damaged):
             return None
         with suppress(OSError):
@@ -84,9 +84,9 @@ class Cache:
 
 
 class CachedIndex(MappedIndex):
-    def __init__(self, data: memoryview, names: Names, cache: Cache, key: str) -> None:
+    def __init__(self, data: memoryview, names: Names, cache: Cache) -> None:
         super().__init__(data, names)
-        self._restore_with = cache, key, names
+        self._restore_with = cache, self.compiled_for, names
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The bytes travel too: a worker may have neither the cache nor the source's files.

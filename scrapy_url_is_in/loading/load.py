@@ -29,8 +29,7 @@ def check_roles(rulesets: Sequence[RuleSet]) -> None:
     """Refuse sources that, taken together, cannot be what their user meant."""
     groups: dict[tuple[str, int], list[RuleSet]] = {}
     for ruleset in rulesets:
-        scope = ruleset.scope if ruleset.role == "allow" else 0
-        groups.setdefault((ruleset.role, scope), []).append(ruleset)
+        groups.setdefault((ruleset.role, ruleset.scope), []).append(ruleset)
     for (role, _), group in groups.items():
         labels = ", ".join(ruleset.label for ruleset in group)
         allows = any(ruleset.rules > ruleset.bans for ruleset in group)

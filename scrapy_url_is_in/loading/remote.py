@@ -81,13 +81,16 @@ class RemoteList:
     def stored_file(self) -> ListFile | None:
         """Return the last good copy, if there is one."""
         copy = self._copy()
-        return self._file(self.folder / f"{copy.sha256}.list") if copy else None
+        return self._file(self._path_of(copy)) if copy else None
 
     def _scratch_folder(self) -> tempfile.TemporaryDirectory[str]:
         try:
             return tempfile.TemporaryDirectory(prefix="url-is-in-")
         except OSError as error:
             raise RuleError(f"{self._source.label} cannot be fetched: {error}") from error
+
+    def _path_of(self, copy: _Copy) -> Path:
+        return self.folder / f"{copy.sha256}.list"
 
     def _file(self, path: Path) -> ListFile:
         return ListFile.of(self._source, self._source.label, path)
@@ -110,7 +113,7 @@ class RemoteList:
     def _stored(self) -> RuleSet | None:
         with suppress(RuleError):
             if copy := self._copy():
-                ruleset = self._build(self.folder / f"{copy.sha256}.list")
+                ruleset = self._build(self._path_of(copy))
                 if ruleset.current.files[0].sha256 == copy.sha256:
                     return ruleset
         return None
@@ -119,11 +122,11 @@ class RemoteList:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             former = self._copy()
-            with replacing(self.folder / f"{copy.sha256}.list") as temporary:
+            with replacing(self._path_of(copy)) as temporary:
                 shutil.copyfile(body, temporary)
             with replacing(self.folder / "copy.json") as temporary:
                 temporary.write_text(json.dumps(copy._asdict()))
             if former and former.sha256 != copy.sha256:
-                (self.folder / f"{former.sha256}.list").unlink(missing_ok=True)
+                self._path_of(former).unlink(missing_ok=True)
         except OSError as error:
             logger.warning("Cannot store a copy of %s: %s", self._source.label, error)

@@ -77,6 +77,11 @@ def authority_of_surt(text: str) -> str:
     return ".".join(reversed(labels.rstrip(",").split(","))) + colon + port
 
 
+def without_default_port(authority: str, scheme: str | None) -> str:
+    port = DEFAULT_PORTS.get(scheme.lower()) if scheme else None
+    return authority.removesuffix(f":{port}") if port else authority
+
+
 def exact_pattern(reach: Reach, authority: str, paths: Paths | None = None) -> Pattern:
     """Return the pattern for *authority*, which has the given *reach* unless it is an address."""
     if authority.count(":") > 1 and not authority.startswith("["):

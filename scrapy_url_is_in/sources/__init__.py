@@ -5,16 +5,17 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from scrapy_url_is_in.errors import RuleError, suggestion
 from scrapy_url_is_in.formats import READERS
 from scrapy_url_is_in.formats.reading import Options
 from scrapy_url_is_in.formats.words import VERDICTS
-from scrapy_url_is_in.rules import ALLOWED, DISALLOWED, Verdict
-from scrapy_url_is_in.text import printable, shown, without_passwords
+from scrapy_url_is_in.rules import ALLOWED, DISALLOWED
+from scrapy_url_is_in.text import printable, safe, shown
 
 Role = Literal["deny", "rules", "allow"]
+ROLES: tuple[Role, ...] = get_args(Role)
 SourceSpec = str | os.PathLike[str] | Mapping[str, Any]
 SourceSpecs = SourceSpec | Iterable[SourceSpec] | None
 
@@ -58,9 +59,10 @@ class Source:
 
     @property
     def label(self) -> str:
-        if "://" in self.path:
-            return printable(without_passwords(self.path).partition("?")[0].partition("#")[0])
-        return printable(without_passwords(self.path)) or f"<{self.name}>"
+        label = safe(self.path)
+        if "://" in self.path:  # A query may hold a secret too.
+            return label.partition("?")[0].partition("#")[0]
+        return label or f"<{self.name}>"
 
 
 def parse_sources(
@@ -75,6 +77,11 @@ def parse_sources(
     return [
         _parse(role, _keys(spec), number, places, scope) for number, spec in enumerate(specs, 1)
     ]
+
+
+def default_options(role: Role) -> Options:
+    """Return how a file in *role* is read, if its source has no keys."""
+    return Options(ALLOWED if role == "allow" else DISALLOWED, deny_list=role == "deny")
 
 
 def inline_name(role: Role, number: int) -> str:
@@ -109,10 +116,9 @@ def _parse(
     for key in ("refresh", "timeout"):
         if not 0 < keys.get(key, 1) < 1e9:
             raise RuleError(f'The source key "{key}" takes a number of seconds above 0.')
-    default: Verdict = ALLOWED if role == "allow" else DISALLOWED
-    options = Options(
-        verdict=VERDICTS.get(_choice(keys, "verdict", VERDICTS) or "", default),
-        deny_list=role == "deny",
+    defaults = default_options(role)
+    options = defaults._replace(
+        verdict=VERDICTS.get(_choice(keys, "verdict", VERDICTS) or "", defaults.verdict),
         subdomains=keys.get("subdomains", True),
         format=_choice(keys, "format", READERS),
         column=keys.get("column"),
@@ -131,7 +137,7 @@ def _parse(
         refresh=keys.get("refresh", Source.refresh),
         timeout=keys.get("timeout", Source.timeout),
         folders=folders,
-        scope=scope,
+        scope=scope if role == "allow" else 0,
     )
 
 

@@ -55,8 +55,7 @@ class Traffic:
         if visit is None:  # A popup, or a page that the spider has kept.
             return self._settle(url, referrer, self._guard.decide(url))
         request = visit.request
-        is_errand = self.robots.is_errand(request)
-        decision = self.robots.decide(request, url) if is_errand else self._guard.decide(url)
+        decision = self.robots.decide(request, url)
         if not decision.allowed:
             visit.refuse(url, decision)
             _in_scrapy_thread(self._guard.record, request, decision, url)

@@ -13,7 +13,6 @@ from scrapy.http import Response
 from scrapy_url_is_in.crawl.browser.refusals import refusal
 from scrapy_url_is_in.crawl.browser.routes import guard_with_routes
 from scrapy_url_is_in.crawl.browser.traffic import Traffic, Visit
-from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
 
 Download = Callable[[Request, Page, Spider], Coroutine[Any, Any, Response]]
 
@@ -43,9 +42,7 @@ async def download_with_page(
         await page.close()
         assert spider.crawler.stats
         spider.crawler.stats.inc_value("playwright/page_count/closed")
-    if traffic.robots.is_errand(request):
-        return traffic.robots.refusal(request, *visit.refused)
-    raise RequestDisallowed(*visit.refused)
+    return traffic.robots.refuse(request, *visit.refused)
 
 
 async def _devtools_id(page: Page) -> str:

@@ -63,16 +63,19 @@ def wrap_downloads(
 
 
 def wrap_the_queue(
-    crawler: Crawler, arrival: Callable[..., None], outcome: Callable[..., Any]
-) -> None:
+    crawler: Crawler, arrival: Callable[[Request], None], outcome: Callable[..., Any]
+) -> Callable[[Request], None]:
     """Put *arrival* before the queue, and *outcome* between the downloader and the spider.
 
-    *arrival* costs less than a handler of the signal ``request_scheduled``. *outcome* sees only
-    requests from the queue, which a middleware cannot tell from those that other code awaits.
+    *arrival* costs less than a handler of the signal ``request_scheduled``. It must call the
+    function that is returned. *outcome* sees only requests from the queue, which a middleware
+    cannot tell from those that other code awaits.
     """
     engine: Any = crawler.engine
-    engine.crawl = partial(arrival, engine.crawl)
+    schedule: Callable[[Request], None] = engine.crawl
+    engine.crawl = arrival
     engine._handle_downloader_output = partial(outcome, engine._handle_downloader_output)
+    return schedule
 
 
 def is_open(crawler: Crawler) -> bool:

@@ -68,23 +68,25 @@ class Parking:
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _watch_the_queue(self) -> None:
-        wrap_the_queue(self._crawler, self._note_arrival, self._handle_outcome)
+        self._schedule = wrap_the_queue(self._crawler, self._note_arrival, self._handle_outcome)
 
-    def _note_arrival(self, schedule: Callable[[Request], None], request: Request) -> None:
+    def _note_arrival(self, request: Request) -> None:
         """Mark a request that is disallowed as it enters the queue, if it is not to be parked.
 
         Before the first reload, no reload can be the cause. After it, only a new request with
         ``dont_filter`` is marked, because its sender can simply send it again.
         """
         guard = self._guard
-        if (
+        if request in guard.screened:
+            guard.screened.remove(request)
+        elif (
             (request.dont_filter or not guard.reloads)
             and request is not self._returning
             and not (guard.passes(request) or guard.judge(request).decision.allowed)
         ):
             request.meta[meta.QUEUED_DISALLOWED] = True
         self._returning = None
-        schedule(request)
+        self._schedule(request)
 
     def _handle_outcome(self, handle: Callable[..., Any], outcome: object, request: Request) -> Any:
         """See what became of a request from the queue, before its callback or errback does."""

@@ -6,8 +6,6 @@ import lzma
 from collections.abc import Callable
 from typing import IO, Any, cast
 
-from xopen import xopen
-
 _MULTI_STREAM: dict[bytes, Callable[[], bz2.BZ2Decompressor | lzma.LZMADecompressor]] = {
     b"BZh": bz2.BZ2Decompressor,
     b"\xfd7zXZ\0": lzma.LZMADecompressor,
@@ -20,6 +18,8 @@ def decompressed(raw: IO[bytes]) -> IO[bytes]:
     for magic, decompressor in _MULTI_STREAM.items():
         if buffered.peek(len(magic)).startswith(magic):
             return io.BufferedReader(_Streams(buffered, decompressor))
+    from xopen import xopen  # It is slow to import, and a list in the cache is never unpacked.
+
     return xopen(buffered, "rb", threads=0)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urljoin
 
 from scrapy import Request
@@ -11,11 +11,12 @@ from scrapy.settings import BaseSettings
 
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.errors import RuleError
-from scrapy_url_is_in.matchers.urls import URLMatcher
-from scrapy_url_is_in.rules.syntax import parse_pattern
 from scrapy_url_is_in.text import shown
 from scrapy_url_is_in.urls import Unreadable, read_url, split_target
 from scrapy_url_is_in.urls.gateways import field_values, targets_of, zyte_targets
+
+if TYPE_CHECKING:
+    from scrapy_url_is_in.matchers.urls import URLMatcher
 
 SETTING = "URL_IS_IN_GATEWAYS"
 
@@ -82,6 +83,10 @@ def _read_setting(settings: BaseSettings) -> list[tuple[URLMatcher, list[str]]]:
 
 
 def _read_entry(pattern: Any, names: Any) -> tuple[URLMatcher, list[str]]:
+    # Only a crawl with this setting pays for these imports.
+    from scrapy_url_is_in.matchers.urls import URLMatcher
+    from scrapy_url_is_in.rules.syntax import parse_pattern
+
     names = list(names) if isinstance(names, list | tuple) else [names]
     if not (names and all(name and isinstance(name, str) for name in names)):
         raise RuleError(

@@ -4,82 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
 
 from scrapy_url_is_in.formats.files import ListFile
 from scrapy_url_is_in.formats.format import Facts, Items, Kind, Problem, refusal
 from scrapy_url_is_in.formats.lines import Damaged
 from scrapy_url_is_in.formats.registry import format_of
+from scrapy_url_is_in.formats.report import BAD, Report
 from scrapy_url_is_in.rules import DISALLOWED, HostBatch, Rule
-from scrapy_url_is_in.text import counted, without_passwords
+from scrapy_url_is_in.text import without_passwords
 
 _MAX_MALFORMED_SHARE = 0.05
 _MAX_PROBLEMS_KEPT = 1000
 _EXAMPLES = 5
-_BAD: tuple[Kind, ...] = ("malformed", "damaged", "unsupported")
 _UNCLEAN: tuple[Kind, ...] = ("refused", "malformed", "damaged", "doubtful")
 _UNDECODED_ENTRY = re.compile(r"(?<!\S)(?=\S*\.\S)\S*\ufffd\S*")
-_SEE_LINT = "`scrapy-url-is-in lint` lists them all."
-
-
-@dataclass
-class Report:
-    """What came of reading one file. It does not hold the file's name."""
-
-    format: str = "unknown"
-    details: list[str] = field(default_factory=list)
-    is_blank: bool = False
-    lines: int = 0
-    open_line: str = ""
-    """The last line, if no line break ends it."""
-    rules: int = 0
-    bans: int = 0
-    clean: int = 0
-    """The rules whose line had no problem."""
-    problems: dict[Kind, int] = field(default_factory=dict)
-    examples: list[Problem] = field(default_factory=list)
-    """The first problems that are worth a warning, or those that refuse the file."""
-    refused_because: str = ""
-    titles: list[str] = field(default_factory=list)
-    """The first titles."""
-    expires: float | None = None
-    """When a date in the file passes next."""
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Report:
-        return cls(**{**fields, "examples": [Problem(*one) for one in fields["examples"]]})
-
-    def count(self, *kinds: Kind) -> int:
-        return sum(self.problems.get(kind, 0) for kind in kinds)
-
-    def refusal(self, label: str) -> str | None:
-        """Say why the file may not start a crawl, if so."""
-        if self.count("refused"):
-            return "\n".join(problem.at(label) for problem in self.examples)
-        if not self.refused_because:
-            return None
-        lines = [f"{label} is refused: {self.refused_because}."]
-        lines += (problem.at(label) for problem in self.examples)
-        if more := self.count(*_BAD) - len(self.examples):
-            lines.append(f"... and {more:,} more. {_SEE_LINT}")
-        return "\n  ".join(lines)
-
-    def warning(self, label: str) -> str | None:
-        counts = []
-        if self.count("malformed", "unsupported"):
-            malformed, unsupported = self.count("malformed"), self.count("unsupported")
-            counts.append(f"skipped {malformed:,} malformed and {unsupported:,} unsupported lines")
-        if damaged := self.count("damaged"):
-            counts.append(f"{counted(damaged, 'damaged line')} still banning")
-        if doubtful := self.count("doubtful"):
-            counts.append(counted(doubtful, "doubtful line"))
-        if counts:
-            head = f"{label}: {'; '.join(counts)}. {_SEE_LINT}"
-            return "\n  ".join([head, *(problem.at(label) for problem in self.examples)])
-        if self.titles and not self.rules:
-            return f'{label} has no rules, only words such as "{self.titles[0]}".'
-        return None
 
 
 class Reading:
@@ -166,7 +104,7 @@ class Reading:
         if report.count("refused"):
             report.examples = self._first(_EXAMPLES, "refused")
             return
-        bad = report.count(*_BAD)
+        bad = report.count(*BAD)
         entries = report.rules + report.count("malformed", "unsupported")
         if bad and self._has_verdicts:
             because, limit = "a file with verdicts may have no bad line", _MAX_PROBLEMS_KEPT
@@ -180,7 +118,7 @@ class Reading:
             kinds: tuple[Kind, ...] = ("malformed", "damaged", "doubtful", "unsupported")
             report.examples = self._first(_EXAMPLES, *kinds)
             return
-        report.refused_because, report.examples = because, self._first(limit, *_BAD)
+        report.refused_because, report.examples = because, self._first(limit, *BAD)
 
     def _first(self, limit: int, *kinds: Kind) -> list[Problem]:
         return sorted([problem for kind in kinds for problem in self._kept.get(kind, ())][:limit])

@@ -11,7 +11,7 @@ from typing import cast
 
 from marisa_trie import HUGE_CACHE, NORMAL_CACHE, Trie
 
-from scrapy_url_is_in.formats.reading import Report
+from scrapy_url_is_in.formats.report import Report
 from scrapy_url_is_in.index import container, netlocs, records
 from scrapy_url_is_in.index.records import Group, Record, Run, Section, Shape
 from scrapy_url_is_in.rules import DISALLOWED, HostBatch, Rule, Verdict, regexes

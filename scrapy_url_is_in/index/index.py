@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from marisa_trie import Trie
 
-from scrapy_url_is_in.formats.reading import Report
+from scrapy_url_is_in.formats.report import Report
 from scrapy_url_is_in.index import container, netlocs, records
 from scrapy_url_is_in.index.builder import build_index
 from scrapy_url_is_in.index.records import Record, Run, Section, Shape

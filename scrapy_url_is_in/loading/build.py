@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection
 
+from scrapy_url_is_in import formats
 from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.formats.files import MAX_SOURCE_BYTES, ListFile
-from scrapy_url_is_in.formats.reading import Reading
 from scrapy_url_is_in.index.builder import build_index
 from scrapy_url_is_in.index.index import Index
 from scrapy_url_is_in.loading.cache import Cache, cache_key
@@ -21,7 +21,7 @@ class StillChanging(RuleError):
 def compile_file(file: ListFile, sha256: str) -> bytes:
     """Compile *file*, whose content had the given hash a moment ago."""
     check_size([file])
-    reading = Reading(file)
+    reading = formats.Reading(file)
     data = build_index(reading, reading.report)
     # If the file changed while we read it, the result must not be cached under the old hash.
     if file.sha256() != sha256:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from scrapy_url_is_in import formats
 from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.formats.files import ListFile
-from scrapy_url_is_in.formats.guesses import guess_bans
 from scrapy_url_is_in.formats.lines import Damaged
-from scrapy_url_is_in.formats.reading import Reading, Report
+from scrapy_url_is_in.formats.report import Report
 from scrapy_url_is_in.index.index import Index
 from scrapy_url_is_in.rules import DISALLOWED, HostBatch, Rule
 from scrapy_url_is_in.rules.hosts import Named
@@ -117,10 +117,10 @@ def _lines(file: ListFile) -> Iterator[tuple[int, str]]:
 def _bans_on(file: ListFile, old: Index, number: int, text: str) -> list[Rule | HostBatch]:
     """Return the bans that *text* would make as the line *number* of *file*."""
     if old.report.format == "csv":  # A row by itself has no header to tell its columns.
-        return [*guess_bans(file, number, text)]
+        return [*formats.guess_bans(file, number, text)]
     options = file.options._replace(format=old.report.format, encoding=None)
     line = replace(file, content=f"{text}\n".encode(errors="replace"), size=None, options=options)
-    items = (item for item in Reading(line) if isinstance(item, Rule | HostBatch))
+    items = (item for item in formats.Reading(line) if isinstance(item, Rule | HostBatch))
     return [item for item in items if item.verdict == DISALLOWED]
 
 

@@ -13,7 +13,7 @@ from operator import attrgetter
 
 from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.formats.files import ListFile
-from scrapy_url_is_in.formats.reading import Report
+from scrapy_url_is_in.formats.report import Report
 from scrapy_url_is_in.index.index import Index
 from scrapy_url_is_in.loading import edits
 from scrapy_url_is_in.loading.cache import Cache

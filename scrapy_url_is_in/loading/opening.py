@@ -11,7 +11,6 @@ from weakref import WeakValueDictionary
 from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.loading.cache import Cache
 from scrapy_url_is_in.loading.local import LocalWatcher
-from scrapy_url_is_in.loading.remote import RemoteWatcher
 from scrapy_url_is_in.loading.rulesets import Difference, Loaded, difference, remarks
 from scrapy_url_is_in.loading.watcher import Watcher
 from scrapy_url_is_in.sources import Source
@@ -24,7 +23,11 @@ _REMINDER_SECONDS = 3600
 
 def watch(source: Source, cache: Cache, interval: float) -> Watcher:
     """Load *source*, ready to be polled. Raises `RuleError`."""
-    return (RemoteWatcher if source.is_remote else LocalWatcher)(source, cache, interval)
+    if not source.is_remote:
+        return LocalWatcher(source, cache, interval)
+    from scrapy_url_is_in.loading.remote import RemoteWatcher  # Most crawls never need it.
+
+    return RemoteWatcher(source, cache, interval)
 
 
 def load(source: Source, cache: Cache) -> Loaded:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
-from scrapy_url_is_in.formats.reading import Report
+from scrapy_url_is_in.formats.report import Report
 from scrapy_url_is_in.index.index import Index
 from scrapy_url_is_in.rules import HostBatch, Rule
 from scrapy_url_is_in.rules.hosts import Named

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from scrapy_url_is_in import formats
 from scrapy_url_is_in.background import Job
 from scrapy_url_is_in.formats.files import CHUNK_BYTES, ListFile
 from scrapy_url_is_in.formats.lines import MAX_LINE_LENGTH, Damaged
-from scrapy_url_is_in.formats.registry import format_of
 from scrapy_url_is_in.index.index import Index
 from scrapy_url_is_in.loading.build import build, check_size, compile_file, is_small
 from scrapy_url_is_in.loading.cache import Cache
@@ -152,7 +152,7 @@ def _appended(file: ListFile, before: _Mark) -> Appended | None:
         return None
     head = head[: head.rindex(b"\n") + 1]
     with suppress(Damaged):  # Reading the part says so.
-        if format_of(file).has_sections:
+        if formats.format_of(file).has_sections:
             return None
     part = replace(file, content=head + last.rpartition(b"\n")[2] + tail, size=None)
     first_lines = head.count(b"\n")

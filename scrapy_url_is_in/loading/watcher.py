@@ -7,7 +7,7 @@ from functools import partial
 
 from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.formats.files import ListFile
-from scrapy_url_is_in.formats.reading import Report
+from scrapy_url_is_in.formats.report import Report
 from scrapy_url_is_in.loading.build import build
 from scrapy_url_is_in.loading.cache import Cache
 from scrapy_url_is_in.loading.history import History

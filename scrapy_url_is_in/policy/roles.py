@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from scrapy_url_is_in.errors import RuleError
-from scrapy_url_is_in.formats.reading import Report
+from scrapy_url_is_in.formats.report import Report
 from scrapy_url_is_in.index.search import DROPS, UNDECIDED
 from scrapy_url_is_in.loading.rulesets import RuleSet
 from scrapy_url_is_in.policy.decision import DEFAULT, Decision

@@ -76,9 +76,10 @@ class Named(HostPattern):
         return self.name
 
 
-@dataclass(frozen=True, slots=True)
 class Domain(Named):
     """A name and its subdomains."""
+
+    __slots__ = ()
 
     def matches(self, url: Url) -> bool:
         return url.host == self.name or url.host.endswith(f".{self.name}")
@@ -87,9 +88,10 @@ class Domain(Named):
         return f"domain:{self.name}"
 
 
-@dataclass(frozen=True, slots=True)
 class Subdomains(Named):
     """The subdomains of a name, without the name itself."""
+
+    __slots__ = ()
 
     @property
     def specificity(self) -> float:
@@ -106,9 +108,10 @@ class Subdomains(Named):
         return f"subdomains:{self.name}"
 
 
-@dataclass(frozen=True, slots=True)
 class Host(Named):
     """One name alone."""
+
+    __slots__ = ()
 
     @property
     def specificity(self) -> float:
@@ -125,9 +128,10 @@ class Host(Named):
         return f"={self.name}"
 
 
-@dataclass(frozen=True, slots=True)
 class Site(Named):
     """The www forms of a name: ``x``, ``www.x``, ``www2.x`` and so on."""
+
+    __slots__ = ()
 
     @property
     def key(self) -> str:
@@ -144,9 +148,10 @@ class Site(Named):
         return f"www-forms:{self.name}"
 
 
-@dataclass(frozen=True, slots=True)
 class SquidSite(Site):
     """A site as squidGuard reads it, where ``web.`` and ``ftp.`` count like ``www.``."""
+
+    __slots__ = ()
 
     @property
     def key(self) -> str:
@@ -159,9 +164,10 @@ class SquidSite(Site):
         return f"squid-forms:{self.name}"
 
 
-@dataclass(frozen=True, slots=True)
 class WwwDomain(Named):
     """``https://www.x``: that name, its subdomains, and the site's other www forms."""
+
+    __slots__ = ()
 
     @property
     def key(self) -> str:

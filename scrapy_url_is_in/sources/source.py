@@ -11,10 +11,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal, get_args
 
+from scrapy_url_is_in import formats
 from scrapy_url_is_in.errors import RuleError, suggestion
 from scrapy_url_is_in.formats.files import ListFile, Options, without_compression
-from scrapy_url_is_in.formats.registry import FORMATS
-from scrapy_url_is_in.formats.words import VERDICTS
 from scrapy_url_is_in.rules import ALLOWED, DISALLOWED
 from scrapy_url_is_in.text import printable, safe
 
@@ -160,7 +159,7 @@ def _keys(spec: object) -> dict[str, Any]:
 def _parse(
     role: Role, keys: dict[str, Any], number: int, folders: tuple[Path, ...], scope: int
 ) -> Source:
-    tags = _choice(keys, "action", ["drop", "tag"]) == "tag"
+    tags = "action" in keys and _choice(keys, "action", ["drop", "tag"]) == "tag"
     if tags and role != "deny":
         raise RuleError('"action": "tag" is for deny lists. For the rest, set URL_IS_IN_ACTION.')
     path = os.fspath(keys.get("path", ""))
@@ -187,13 +186,15 @@ def _parse(
 
 def _options(role: Role, keys: dict[str, Any]) -> Options:
     defaults = default_options(role)
+    if "verdict" in keys:
+        verdicts = formats.VERDICTS
+        defaults = defaults._replace(verdict=verdicts[_choice(keys, "verdict", verdicts)])
     start, until, note = (str(keys[k]) if k in keys else None for k in ("from", "until", "note"))
     where = keys.get("where", {})
-    format_ = _choice(keys, "format", FORMATS)
+    format_ = _choice(keys, "format", formats.FORMATS) if "format" in keys else None
     if format_ and format_ not in _TABLES and (unused := [k for k in _ROW_KEYS if k in keys]):
         raise RuleError(f'The source key "{unused[0]}" is for tables, not the format "{format_}".')
     return defaults._replace(
-        verdict=VERDICTS.get(_choice(keys, "verdict", VERDICTS) or "", defaults.verdict),
         subdomains=keys.get("subdomains", True),
         format=format_,
         columns=_values("column", keys["column"]) if "column" in keys else (),
@@ -226,9 +227,9 @@ def _headers(given: Mapping[object, object]) -> tuple[tuple[str, str], ...]:
     return tuple(headers)
 
 
-def _choice(keys: dict[str, Any], key: str, choices: Iterable[str]) -> str | None:
-    value: str | None = keys[key].lower() if key in keys else None
-    if value is not None and value not in choices:
+def _choice(keys: dict[str, Any], key: str, choices: Iterable[str]) -> str:
+    value: str = keys[key].lower()
+    if value not in choices:
         raise RuleError(f'Unknown "{key}" {value!r} in a source. {suggestion(value, choices)}')
     return value
 

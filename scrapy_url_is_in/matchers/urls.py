@@ -11,7 +11,7 @@ from marisa_trie import Trie
 from scrapy_url_is_in.errors import RuleError, suggestion
 from scrapy_url_is_in.index.index import Index
 from scrapy_url_is_in.loading.rulesets import RuleSet
-from scrapy_url_is_in.matchers.surts import convert_url_to_surt_with_wildcard
+from scrapy_url_is_in.matchers.surts import convert_url_to_surt, convert_url_to_surt_with_wildcard
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.rules import ALLOWED, Rule
 from scrapy_url_is_in.rules.rule import Pattern
@@ -25,6 +25,7 @@ Mode = Literal["auto", "trie", "tuple"]
 
 _MODES = ("auto", "trie", "tuple")
 _MAX_TUPLE = 100
+_OTHER_SCHEME = re.compile(r"(?!https?:)[a-z]+:\S", re.IGNORECASE)
 _LEADING_DOTS = re.compile(r"\A((?:[a-z]+://)?)\.+(?=\w)", re.IGNORECASE)
 
 
@@ -34,14 +35,22 @@ class URLMatcher:
     def __init__(
         self, list_of_urls: Iterable[str], match_subdomains: bool = True, mode: Mode = "auto"
     ) -> None:
-        rules = []
+        rules, names = [], []
         for number, text in enumerate(_checked(list_of_urls, mode), 1):
-            if text and (pattern := _pattern(number, text, match_subdomains)):
+            pattern = _pattern(number, text, match_subdomains) if text else None
+            if isinstance(pattern, str):
+                names.append(pattern)
+            elif pattern:
                 rules.append(Rule("", ALLOWED, "", "", number, None, (pattern,)))
+        self._names = SURTMatcher(names, match_subdomains=False) if names else None
         # A list is a scope: nothing is read wide, and an unreadable URL is outside it.
         self._scope = Policy([RuleSet(Index.of(rules), "allow")], reads_gateways=False)
 
     def is_in(self, url: str) -> bool:
+        if self._names and _OTHER_SCHEME.match(url):
+            with suppress(ValueError):
+                if convert_url_to_surt(url) in self._names:
+                    return True
         return self._scope.allows(url) and (url.startswith("http") or read_url(url) is not None)
 
     __contains__ = is_in
@@ -84,8 +93,11 @@ def _checked(entries: Iterable[str], mode: str) -> list[str]:
     return [text.strip() for text in texts]
 
 
-def _pattern(number: int, text: str, subdomains: bool) -> Pattern | None:
-    """Read an entry as a pattern, or else as url-is-in does. Only what both refuse is an error."""
+def _pattern(number: int, text: str, subdomains: bool) -> Pattern | str | None:
+    """Read an entry as a pattern, or else as url-is-in does. Only what both refuse is an error.
+
+    A name with no host, such as ``dns:example.com``, gives its SURT.
+    """
     try:
         # In url-is-in, .example.com is example.com and not just its subdomains.
         return parse_pattern(_LEADING_DOTS.sub(r"\1", text), subdomains=subdomains, as_url=True)
@@ -98,6 +110,8 @@ def _pattern(number: int, text: str, subdomains: bool) -> Pattern | None:
     if SURT.fullmatch(surt):
         with suppress(Unreadable):
             return parse_surt(surt, subdomains=subdomains)
+    if _OTHER_SCHEME.match(surt):
+        return surt
     logger.warning("%s It is left out.", problem)
     return None
 

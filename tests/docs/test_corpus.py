@@ -58,7 +58,7 @@ def run_recipe(name, **environment):
     assert sorted(zip(kept["url"], kept["text"], strict=True)) == sorted(expected)
 
 
-@pytest.mark.parametrize("name", ["Polars", "DuckDB"])
+@pytest.mark.parametrize("name", ["pandas", "Polars", "DuckDB"])
 def test_a_recipe_for_one_machine(name):
     require(modules=[name.lower()])
     run_recipe(name)

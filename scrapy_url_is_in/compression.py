@@ -3,24 +3,34 @@
 import bz2
 import io
 import lzma
+import re
 from collections.abc import Callable
 from typing import IO, Any, cast
 
-_MULTI_STREAM: dict[bytes, Callable[[], bz2.BZ2Decompressor | lzma.LZMADecompressor]] = {
-    b"BZh": bz2.BZ2Decompressor,
-    b"\xfd7zXZ\0": lzma.LZMADecompressor,
+_MAGIC = re.compile(
+    rb"(?P<gz>\x1f\x8b)|(?P<bz2>BZh)|(?P<xz>\xfd7zXZ\0)|(?P<zst>\(\xb5/\xfd|[P-_]\*M\x18)"
+)
+_MULTI_STREAM: dict[str, Callable[[], bz2.BZ2Decompressor | lzma.LZMADecompressor]] = {
+    "bz2": bz2.BZ2Decompressor,
+    "xz": lzma.LZMADecompressor,
 }
+
+
+def compression_of(file: io.BufferedReader) -> str | None:
+    """Return ``gz``, ``bz2``, ``xz`` or ``zst``, by the content. A file's name may mislead."""
+    return magic.lastgroup if (magic := _MAGIC.match(file.peek(6))) else None
 
 
 def decompressed(raw: IO[bytes]) -> IO[bytes]:
     """Return a stream of what *raw* holds. Each decompressor raises errors of its own class."""
-    buffered = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(cast(Any, raw))
-    for magic, decompressor in _MULTI_STREAM.items():
-        if buffered.peek(len(magic)).startswith(magic):
-            return io.BufferedReader(_Streams(buffered, decompressor))
     from xopen import xopen  # It is slow to import, and a list in the cache is never unpacked.
 
-    return xopen(buffered, "rb", threads=0)
+    buffered = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(cast(Any, raw))
+    if (compression := compression_of(buffered)) is None:
+        return buffered
+    if compression in _MULTI_STREAM:
+        return io.BufferedReader(_Streams(buffered, _MULTI_STREAM[compression]))
+    return xopen(buffered, "rb", threads=0, format=compression)
 
 
 class _Streams(io.RawIOBase):

@@ -1,6 +1,7 @@
 """Read files of any size, compressed or not, as chunks or as blocks of whole lines."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,7 +20,8 @@ MAX_LINE_BYTES = 16 * 1024**2
 """Room for a line of JSON that holds a whole page."""
 
 _CHUNK = 1 << 18
-_START = 1 << 16
+_START = 1 << 18
+_FIRST_LINE = re.compile(rb"\s*\S.*\n")
 _MIN_PROGRESS_BYTES = 4 * 1024**2
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
@@ -71,19 +73,29 @@ class Stream:
         self.is_compressed = is_compressed
         self.closing = closing
         """What is closed with the file."""
-        self.start = b""
-        """The first bytes, to tell the kind of file by. Reading still begins with them."""
+        self._read = b""
         self._rest = chunks
-        for chunk in chunks:
-            self.start += chunk
-            if (chunk.endswith(b"\n") and self.start.strip()) or len(self.start) >= _START:
-                break
+        while not (line := _FIRST_LINE.match(self._read, 0, _START)) and self._read_more():
+            pass
+        self.start = line[0] if line else self._read[:_START]
+        """The first line, to tell the kind of file by. Reading still begins with it."""
         if self.start.startswith(_UTF16_MARKS):
             raise Failure(f"{self.label} is UTF-16. Save it as UTF-8.")
 
+    def look_ahead(self) -> None:
+        """Extend `start` to a fixed length, so that it never depends on the timing of a pipe."""
+        while self._read_more():
+            pass
+        self.start = self._read[:_START]
+
+    def _read_more(self) -> bool:
+        chunk = next(self._rest, b"") if len(self._read) < _START else b""
+        self._read += chunk
+        return bool(chunk)
+
     def chunks(self, skip: int = 0) -> Iterator[bytes]:
         """Yield the content, without the first *skip* bytes of `start`."""
-        return filter(None, chain([self.start[skip:]], self._rest))
+        return filter(None, chain([self._read[skip:]], self._rest))
 
     def blocks(self, skip: int = 0) -> Iterator[Block]:
         held = bytearray()

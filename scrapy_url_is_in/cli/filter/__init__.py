@@ -9,6 +9,7 @@ from contextlib import closing
 
 import click
 
+from scrapy_url_is_in.cli.console import Failure
 from scrapy_url_is_in.cli.filter import fields
 from scrapy_url_is_in.cli.filter.inputs import open_inputs
 from scrapy_url_is_in.cli.filter.judging import RecordFilter
@@ -29,6 +30,7 @@ from scrapy_url_is_in.cli.options import Selection, source_options
 @click.option("-v", "--invert", is_flag=True, help="Pass on the other records.")
 @fields.field_option
 @fields.delimiter_option
+@fields.lines_option
 @click.option(
     "-j", "--jobs", type=click.IntRange(1, 61), default=1, metavar="N", help="Use N processes."
 )
@@ -40,6 +42,7 @@ def command(
     invert: bool,
     field: str | None,
     delimiter: str | None,
+    lines: bool,
     jobs: int,
 ) -> None:
     """Copy the records whose URL is allowed from each FILE, or stdin, unchanged and in order.
@@ -55,14 +58,20 @@ def command(
       scrapy-url-is-in filter --deny optout.txt --field Website pages.csv
       scrapy-url-is-in filter --deny ut1/ crawl.warc.gz --output clean.warc.gz
     """
-    where = fields.parse_field(field, delimiter)
+    where = fields.parse_field(field, delimiter, lines)
+    names = files or ["-"]
     record_filter = RecordFilter(selection.policy(), invert, jobs)
     # On one terminal, a bar and the records would garble each other.
     progress = output != "-" or not sys.stdout.isatty()
     with (
-        output_to(output) as target,
-        open_inputs(files or ["-"], where, progress=progress) as (first, batches),
+        output_to(output, names) as target,
+        open_inputs(names, where, progress=progress) as (first, batches),
         closing(record_filter.select(batches)) as selected,
     ):
         first.write(selected, target)
+        if target.replaces_input and record_filter.is_mostly_unreadable():
+            raise Failure(
+                f"{output} was not replaced, because most records have no readable URL "
+                f"({record_filter.summary()}). Check --field, or write to another file."
+            )
     click.echo(record_filter.summary(), err=True)

@@ -3,17 +3,19 @@
 import csv
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from statistics import median_low
 from typing import NamedTuple
 
 from scrapy_url_is_in.cli.console import Failure
 from scrapy_url_is_in.cli.filter.fields import Field, column_headed, columns_headed, url_named_by
 from scrapy_url_is_in.cli.filter.recordfile import Batch, Outcome, Value
-from scrapy_url_is_in.cli.filter.textfiles import TextFile, is_header, possible_urls
+from scrapy_url_is_in.cli.filter.textfiles import TextFile, possible_urls
 from scrapy_url_is_in.cli.streams import MAX_LINE_BYTES, Stream, decoded
+from scrapy_url_is_in.text import shown
 
 _DELIMITERS = ",\t;|"
+_OFTEN_UNQUOTED = "\t|"
 _FIRST_ROWS = 20
 _BATCH_BYTES = 1 << 18
 
@@ -41,9 +43,11 @@ class Csv(TextFile):
 
     def __init__(self, stream: Stream, field: Field) -> None:
         super().__init__(stream, field)
+        stream.look_ahead()
         self._delimiter, rows, self._index = _layout(stream, field)
         self.header = b"".join(row.data for row in rows)
         self._width = len(rows[-1].cells) if rows else None
+        self._headings = _folded(rows[-1].cells) if rows else []
         self._is_block_read = False
 
     @property
@@ -58,8 +62,12 @@ class Csv(TextFile):
         try:
             for row in _rows(self._lines(), self._delimiter):
                 if len(row.lines) > 1:
-                    # A quote that is never closed would carry the rows below it past the policy.
-                    next(csv.reader(map(_text, row.lines), delimiter=self._delimiter, strict=True))
+                    self._check_quotes(row)
+                if self._is_another_header(row.cells):
+                    raise Failure(
+                        f"{self.stream.label}:{line_number}: other headings begin here, as when a "
+                        "second crawl appends with -o. Give each table a file of its own."
+                    )
                 records.append(row.data)
                 values.append(self._value(row.cells))
                 size += len(records[-1])
@@ -70,8 +78,29 @@ class Csv(TextFile):
         except csv.Error as error:
             raise Failure(
                 f"{self.stream.label}:{line_number}: the row that begins here is not CSV "
-                f"({error}). Is a quote left open?"
+                f"({error}). Is a quote left open? If quotes mean nothing here, and tabs or "
+                "spaces separate the columns, give --lines and a number for --field."
             ) from None
+
+    def _check_quotes(self, row: _ParsedRow) -> None:
+        """A stray quote would carry the rows below it past the policy, as the text of one cell."""
+        lines = list(map(_text, row.lines))
+        next(csv.reader(lines, delimiter=self._delimiter, strict=True))
+        if self._delimiter in _OFTEN_UNQUOTED:
+            unquoted = (line.split(self._delimiter) for line in lines)
+            width = max(len(row.cells), self._index + 1)
+            urls = [url_named_by(cells[self._index]) for cells in unquoted if len(cells) >= width]
+            if sum(map(bool, urls)) > 1:
+                raise csv.Error("a quoted cell holds lines that are rows themselves")
+
+    def _is_another_header(self, cells: list[str]) -> bool:
+        cell = cells[self._index] if self._index < len(cells) else ""
+        if "://" in cell or self._index >= len(self._headings):
+            return False
+        if cell and cell.strip().casefold() in self._headings:
+            return _folded(cells) != self._headings
+        heading = self._headings[self._index]
+        return bool(heading) and not url_named_by(cell) and heading in _folded(cells)
 
     def _lines(self) -> Iterator[bytes]:
         """Yield each line, and note the end of each block, since a slow pipe may pause there."""
@@ -93,12 +122,24 @@ class Csv(TextFile):
             return possible_urls(self._delimiter.join(cells).strip())
         if self._width is None:  # There are no headings to confirm the delimiter.
             return possible_urls(cells[self._index].strip())
-        # A delimiter that should have been quoted has moved the cells or cut the URL short.
-        return Outcome.UNREADABLE if any(cells[self._width :]) else cells[self._index]
+        if any(cells[self._width :]):
+            # A delimiter that should have been quoted has moved the cells or cut the URL short.
+            return Outcome.UNREADABLE
+        cell = cells[self._index]
+        # Scrapy joins a list of URLs with commas.
+        return possible_urls(cell.strip()) if cell.find("://", len("https:")) > 0 else cell
 
 
-def has_heading(stream: Stream, field: Field) -> bool:
-    return any(_header(rows, field.key) for rows in _first_rows(stream, field).values())
+def has_header(stream: Stream, field: Field) -> bool:
+    """Tell whether the file begins with the wanted heading, or with headings over its columns."""
+    starts = _first_rows(stream, field)
+    if not field.number and any(_header(rows, field.key) for rows in starts.values()):
+        return True
+    rows = max(starts.values(), key=_usual_width)
+    if (width := _usual_width(rows)) < 2:
+        return False
+    header = _header_over(rows, max(field.number - 1, 0), stream.label)
+    return bool(header) and len(header[-1].cells) == width
 
 
 def _layout(stream: Stream, field: Field) -> _Layout:
@@ -111,16 +152,14 @@ def _layout(stream: Stream, field: Field) -> _Layout:
         return _Layout(delimiter, headers[delimiter], index)
     delimiter = max(starts, key=lambda one: _usual_width(starts[one]))
     rows = starts[delimiter]
-    first = next((number for number, row in enumerate(rows) if row.cells), None)
-    cells = [] if first is None else rows[first].cells
     if field.number:
         index = field.number - 1
-    elif not field.name and len(cells) == 1:
-        index = 0
-    else:
-        index = column_headed(field.key, cells, stream.label)
-    has_header = first is not None and is_header(cells, index)
-    return _Layout(delimiter, rows[: (first or 0) + has_header], index)
+        return _Layout(delimiter, _header_over(rows, index, stream.label), index)
+    header = [] if field.name else _header_over(rows, 0, stream.label)
+    cells = next((row.cells for row in header[-1:] or rows if row.cells), [])
+    is_only_column = not field.name and len(cells) == 1
+    index = 0 if is_only_column else column_headed(field.key, cells, stream.label)
+    return _Layout(delimiter, header, index)
 
 
 def _first_rows(stream: Stream, field: Field) -> dict[str, list[_ParsedRow]]:
@@ -145,6 +184,37 @@ def _header(rows: list[_ParsedRow], heading: str) -> list[_ParsedRow]:
     return []
 
 
+def _header_over(rows: list[_ParsedRow], index: int, label: str) -> list[_ParsedRow]:
+    """Return the rows down to the headings of a table whose URLs are in the column *index*.
+
+    The headings are the first of the widest rows above the records, since a title is narrower.
+    """
+
+    def cell(row: _ParsedRow) -> str:
+        return row.cells[index].strip() if index < len(row.cells) else ""
+
+    def width(row: _ParsedRow) -> int:
+        return max((number for number, one in enumerate(row.cells, 1) if one.strip()), default=0)
+
+    def is_no_record(row: _ParsedRow) -> bool:
+        return b"://" not in row.data and not url_named_by(cell(row))
+
+    above = list(takewhile(is_no_record, rows))
+    headings = max(above, key=width, default=None)
+    first, *others = rows[len(above) :] or [_ParsedRow([], [])]
+    is_like_headings = b"/" not in first.data and width(first) > max([1, *map(width, above)])
+    if is_like_headings and {"://" in cell(row) for row in others if cell(row)} == {True}:
+        raise Failure(
+            f'{label} begins with "{shown(cell(first))}", which may be a heading or a host. If it '
+            "is a heading, give it as --field. If not, put a row of headings above it."
+        )
+    return above[: above.index(headings) + 1] if headings and cell(headings) else []
+
+
+def _folded(cells: list[str]) -> list[str]:
+    return [cell.strip().casefold() for cell in cells]
+
+
 def _usual_width(rows: list[_ParsedRow]) -> int:
     return median_low([len(row.cells) for row in rows if row.cells] or [0])
 
@@ -160,6 +230,8 @@ def _rows(lines: Iterator[bytes], delimiter: str) -> Iterator[_ParsedRow]:
             if (size := size + len(line)) > MAX_LINE_BYTES:
                 raise csv.Error("it is over 16 MiB long")
             yield _text(line)
+        if taken:
+            raise csv.Error("the file ends within a quoted cell")
 
     for cells in csv.reader(texts(), delimiter=delimiter):
         yield _ParsedRow(cells, taken)

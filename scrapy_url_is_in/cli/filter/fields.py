@@ -29,11 +29,12 @@ _PREFIXES = re.compile(
 
 
 class Field(NamedTuple):
-    """What ``--field`` and ``--delimiter`` say. If both are absent, every part is empty."""
+    """What ``--field``, ``--delimiter`` and ``--lines`` say. Without them, every part is empty."""
 
     name: str = ""
     number: int = 0
     delimiter: str | None = None
+    as_lines: bool = False
 
     @property
     def key(self) -> str:
@@ -52,18 +53,24 @@ field_option = click.option(
 delimiter_option = click.option(
     "--delimiter", metavar="CHAR", help="Read CSV whose cells are separated by this."
 )
+lines_option = click.option(
+    "--lines", is_flag=True, help="Read plain lines, in which a quote means nothing."
+)
 
 
-def parse_field(text: str | None, delimiter: str | None) -> Field:
+def parse_field(text: str | None, delimiter: str | None, as_lines: bool = False) -> Field:
     if delimiter == r"\t":
         delimiter = "\t"
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise click.UsageError("--delimiter takes one character, other than a quote.")
-    if not text or not re.fullmatch(r"-?[0-9]{1,9}", text):
-        return Field(text or "", 0, delimiter)
+    is_number = text and re.fullmatch(r"-?[0-9]{1,9}", text)
+    if as_lines and (delimiter or (text and not is_number)):
+        raise click.UsageError("--lines takes no --delimiter, and only a number for --field.")
+    if not text or not is_number:
+        return Field(text or "", 0, delimiter, as_lines)
     if int(text) < 1:
         raise click.UsageError("--field counts columns from 1.")
-    return Field("", int(text), delimiter)
+    return Field("", int(text), delimiter, as_lines)
 
 
 def url_named_by(value: str) -> str:

@@ -8,14 +8,15 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from itertools import compress
+from itertools import chain, compress, islice
 from typing import Any
 
 from scrapy_url_is_in.cli.console import Failure
+from scrapy_url_is_in.cli.filter.fields import Field, column_headed
 from scrapy_url_is_in.cli.filter.output import Output
 from scrapy_url_is_in.cli.filter.recordfile import Batch, RecordFile, Selected, Value
-from scrapy_url_is_in.cli.filter.textfiles import under_key
-from scrapy_url_is_in.cli.streams import MAX_LINE_BYTES, encoded
+from scrapy_url_is_in.cli.filter.textfiles import in_record, is_header
+from scrapy_url_is_in.cli.streams import MAX_LINE_BYTES, Stream, encoded
 
 _BATCH_SIZE = 1 << 18
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -25,18 +26,34 @@ _decode = json.JSONDecoder(parse_int=float).raw_decode
 
 
 class JsonArray(RecordFile[list[str]]):
-    """One array, whose items are the records."""
+    """One array, whose items are the records. If they are rows, the first may hold headings."""
 
     kind = "a JSON array"
+
+    def __init__(self, stream: Stream, field: Field) -> None:
+        super().__init__(stream, field)
+        items = self._items()
+        first = list(islice(items, 1))
+        text, row = first[0] if first else ("", None)
+        self._header, self._headings = "", None
+        if isinstance(row, list) and all(isinstance(cell, str) for cell in row):
+            number = field.number or column_headed(field.key, row, stream.label) + 1
+            self.field = Field(number=number)
+            if not field.number or is_header(row, number - 1):
+                self._header, self._headings, first = text, row, []
+        self._records = chain(first, items)
+
+    def can_join(self, other: "JsonArray") -> bool:
+        return self._headings == other._headings
 
     def batches(self) -> Iterator[Batch[list[str]]]:
         records: list[str] = []
         values: list[Value] = []
         size = 0
-        for text, item in self._items():
+        for text, item in self._records:
             is_url = isinstance(item, str) and not self.field.name
             records.append(text)
-            values.append(item if is_url else under_key(self.field.key, item))
+            values.append(item if is_url else in_record(self.field, item))
             if (size := size + len(text)) >= _BATCH_SIZE:
                 yield Batch(records, values)
                 records, values, size = [], [], 0
@@ -44,8 +61,8 @@ class JsonArray(RecordFile[list[str]]):
 
     def write(self, selected: Selected[list[str]], output: Output) -> None:
         with output.compressing() as file:
-            file.write(b"[")
-            comma = ""
+            file.write(encoded(f"[{self._header}"))
+            comma = "," if self._header else ""
             for records, keeps in selected:
                 if text := ",".join(compress(records, keeps)):
                     file.write(encoded(comma + text))

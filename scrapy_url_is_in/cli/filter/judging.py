@@ -1,5 +1,6 @@
 """Judge each record by its URL, and choose the records to write."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
@@ -9,6 +10,9 @@ from scrapy_url_is_in.cli.filter.fields import url_named_by
 from scrapy_url_is_in.cli.filter.recordfile import Batch, Outcome, Value
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.urls import Unreadable, read_url
+
+# These stand for bytes that are not UTF-8. Nothing says which letters they are, so a ban may miss.
+_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 class RecordFilter:
@@ -42,6 +46,10 @@ class RecordFilter:
             f"{counts[Outcome.DISALLOWED]:,} disallowed, {counts[Outcome.UNREADABLE]:,} unreadable"
         )
 
+    def is_mostly_unreadable(self) -> bool:
+        counts = self._counts
+        return counts[Outcome.UNREADABLE] > counts[Outcome.ALLOWED] + counts[Outcome.DISALLOWED]
+
     def _judged(self, batches: Iterable[Batch[Any]]) -> Iterator[tuple[Any, bytearray]]:
         if self._jobs == 1:
             yield from ((batch.records, self._judge(batch.values)) for batch in batches)
@@ -63,7 +71,10 @@ class RecordFilter:
 def judge(policy: Policy, find_values: Callable[[], list[Value]]) -> bytearray:
     """Return the `Outcome` of each record, in a form that is cheap to send between processes."""
     values = find_values()
-    urls = [url_named_by(value) if isinstance(value, str) else "" for value in values]
+    urls = [
+        url_named_by(one) if isinstance(one, str) and (one.isascii() or _is_text(one)) else ""
+        for one in values
+    ]
     outcomes = bytearray(len(values))  # Zero is ALLOWED.
     for index, is_allowed in enumerate(policy.allows_many(urls)):
         if not is_allowed:
@@ -75,8 +86,10 @@ def urls_of(value: Value) -> list[str]:
     """Return the URLs that a record is judged by. There are none if it is unreadable."""
     if isinstance(value, Outcome):
         return []
-    url, *others = map(url_named_by, [value] if isinstance(value, str) else value)
-    return [url, *filter(None, others)] if url and _is_readable(url) else []
+    texts = [value] if isinstance(value, str) else value
+    url, *others = map(url_named_by, texts)
+    is_readable = url and _is_readable(url) and _is_text("".join(texts))
+    return [url, *filter(None, others)] if is_readable else []
 
 
 def _outcome(policy: Policy, value: Value) -> Outcome:
@@ -87,6 +100,10 @@ def _outcome(policy: Policy, value: Value) -> Outcome:
         return Outcome.UNREADABLE
     is_allowed = isinstance(value, tuple) and all(map(policy.allows, urls))
     return Outcome.ALLOWED if is_allowed else Outcome.DISALLOWED
+
+
+def _is_text(value: str) -> bool:
+    return value.isascii() or not _UNDECODED.search(value)
 
 
 def _is_readable(url: str) -> bool:

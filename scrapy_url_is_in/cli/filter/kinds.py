@@ -6,21 +6,22 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from scrapy_url_is_in.cli.console import Failure, warn
-from scrapy_url_is_in.cli.filter.csvfile import Csv, has_heading
-from scrapy_url_is_in.cli.filter.fields import Field
+from scrapy_url_is_in.cli.filter.csvfile import Csv, has_header
+from scrapy_url_is_in.cli.filter.fields import Field, url_named_by
 from scrapy_url_is_in.cli.filter.jsonarray import JsonArray
 from scrapy_url_is_in.cli.filter.judging import urls_of
 from scrapy_url_is_in.cli.filter.recordfile import Batch, Outcome, RecordFile, Value
 from scrapy_url_is_in.cli.filter.textfiles import Cdx, Cdxj, JsonLines, PlainLines
-from scrapy_url_is_in.cli.streams import Stream, opened
+from scrapy_url_is_in.cli.streams import Stream, decoded, opened
 from scrapy_url_is_in.text import counted, shown
 from scrapy_url_is_in.urls import read_url
 
 _FIRST_RECORDS = 1000
+_MIN_SHARE = 1 / 4
 _FIRST_BATCHES = 256  # This bounds the memory if the first records are huge.
 
 _CSV_NAME = re.compile(r"\.[ct]sv(?:\.(?:gz|bz2|xz|zst))?\Z", re.IGNORECASE)
@@ -45,28 +46,43 @@ def open_records(name: str, field: Field, *, progress: bool) -> Iterator[RecordF
 
 
 def checked_batches(file: RecordFile[Any]) -> Iterator[Batch[Any]]:
-    """Return the batches of *file*, but fail first if none of its first records has a URL."""
-    batches = file.batches()
+    """Return the batches of *file*, but fail if too few of its first records have a URL."""
     if file.place is None:
-        return batches
+        return file.batches()
+    batches = _checked(file)
+    return chain(list(islice(batches, 1)), batches)
+
+
+def _checked(file: RecordFile[Any]) -> Iterator[Batch[Any]]:
+    """Hold batches back only while the field is in doubt, so that a slow pipe gets its answers."""
+    batches = file.batches()
     held: list[Batch[Any]] = []
-    seen: list[Value] = []
+    seen = urls = others = 0
+    example = ""
+    is_likely = False
     for batch in batches:
         held.append(batch)
         values = [one for one in batch.values() if one not in (Outcome.BLANK, Outcome.CONTINUED)]
-        if any(map(_has_real_url, values[: _FIRST_RECORDS - len(seen)])):
-            return chain(held, batches)
-        seen += values
-        if len(seen) >= _FIRST_RECORDS or len(held) >= _FIRST_BATCHES:
+        for value in values[: _FIRST_RECORDS - seen]:
+            seen += 1
+            if _has_real_url(value):
+                urls += 1
+            elif text := value[0] if isinstance(value, tuple) else value:  # It is not just empty.
+                others += 1
+                if not example and isinstance(text, str):
+                    example = f' The first has "{shown(text, 60)}".'
+        if is_likely := urls >= max(1, _MIN_SHARE * (urls + others)):
+            yield from held
+            held = []
+        if seen >= _FIRST_RECORDS or len(held) >= _FIRST_BATCHES:
             break
-    if seen:
-        text = seen[0][0] if isinstance(seen[0], tuple) else seen[0]
-        example = f' The first has "{shown(text, 60)}".' if text and isinstance(text, str) else ""
+    if seen and not is_likely:
         raise Failure(
-            f"{file.stream.label} was read as {file.kind}, and its first records have no URL in "
-            f"{file.place}.{example} Say where the URL is with --field, and for CSV --delimiter."
+            f"{file.stream.label} was read as {file.kind}, and {'most of ' if urls else ''}its "
+            f"first records have no URL in {file.place}.{example} Say where the URL is with "
+            "--field, and for CSV --delimiter."
         )
-    return chain(held, batches)
+    yield from chain(held, batches)
 
 
 def urls_in(name: str, field: Field) -> Iterator[str]:
@@ -91,6 +107,8 @@ def _has_real_url(value: Value) -> bool:
 
 
 def _kind_of(stream: Stream, field: Field) -> type[RecordFile[Any]]:
+    if not _is_a_record(decoded(stream.start.removeprefix(BOM_UTF8)).strip()):
+        stream.look_ahead()
     start = stream.start.removeprefix(BOM_UTF8).lstrip()
     if not start:
         return PlainLines
@@ -110,10 +128,19 @@ def _kind_of(stream: Stream, field: Field) -> type[RecordFile[Any]]:
             f"{stream.label} is {kind}, which is not supported. Convert it to plain lines, CDX, "
             "CDXJ, JSON Lines, a JSON array, CSV, Parquet or WARC."
         )
+    if field.as_lines:
+        return PlainLines
     if kind and not field.delimiter:
         return kind
     is_csv = field.delimiter or field.name or _CSV_NAME.search(stream.name)
-    return Csv if is_csv or (not field.number and has_heading(stream, field)) else PlainLines
+    return Csv if is_csv or has_header(stream, field) else PlainLines
+
+
+def _is_a_record(line: str) -> bool:
+    """Tell whether a first line is surely no title or header, and so shows the kind by itself."""
+    if re.search(r"[\s,;|]", line):
+        return "://" in line and not line.startswith(("!", "@"))
+    return bool(url_named_by(line))
 
 
 def _require(module: str, extra: str, stream: Stream) -> None:

@@ -6,18 +6,28 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
-from itertools import compress
+from itertools import compress, islice
 from typing import Any
 
 from scrapy_url_is_in.cli.console import Failure
-from scrapy_url_is_in.cli.filter.fields import Field, url_named_by
+from scrapy_url_is_in.cli.filter.fields import DEFAULT_NAME, Field, url_named_by
 from scrapy_url_is_in.cli.filter.output import Output
 from scrapy_url_is_in.cli.filter.recordfile import Batch, Outcome, RecordFile, Selected, Value
 from scrapy_url_is_in.cli.streams import Block, Stream, decoded
+from scrapy_url_is_in.text import shown
 
 _BOM = "\ufeff"
 _MAYBE_A_SEPARATOR = re.compile(r"[\s,;|]")
-_LATER_URL = re.compile(r"""[\s,;|]["']?([a-z]+://[^\s,;|"']+)""", re.IGNORECASE)
+_MAYBE_AN_END = re.compile(r"""(?=["']?(?:[\s,;|]|\Z))""")
+_MAX_ENDS = 16  # This keeps the work on a long text in proportion to its length.
+_LATER_URL = re.compile(
+    r"""
+    [\s,;|] ["']?
+    ( [a-z]+:// [^\s,;|"'/?]* (?: [/?] .*? (?= [\s,;|] ["']? [a-z]+:// | \Z ) )? )
+    """,
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_QUOTED_CELL = re.compile(rb'(?:\A(?:\xef\xbb\xbf)?|[,;|\t])"')
 _CDX_HEADER = re.compile(rb"(?:\xef\xbb\xbf)? ?CDX((?: [A-Za-z])+)[ \r]*(?:\n|\Z)")
 _CDX_URL_COLUMN = 3
 _CDXJ_HEADER = re.compile(rb"(?:[!@].*\n)*")
@@ -70,8 +80,12 @@ class LineFile(TextFile):
             elif block.is_overlong:
                 yield Batch([block.data], [Outcome.UNREADABLE])
             else:
+                self.check(block.data)
                 yield Batch(BytesIO(block.data).readlines(), partial(_values, self.find, block))
             is_within_line = not block.data.endswith(b"\n")
+
+    def check(self, lines: bytes) -> None:
+        """Fail if *lines* show that the records cannot be read as the start of the file was."""
 
 
 class PlainLines(LineFile):
@@ -90,6 +104,17 @@ class PlainLines(LineFile):
     def place(self) -> str:
         return str(self.field) if self.field.number else "the whole line"
 
+    def check(self, lines: bytes) -> None:
+        if self.field.as_lines or b'"' not in lines:
+            return
+        for line in lines.split(b"\n"):
+            if line.count(b'"') % 2 and _QUOTED_CELL.search(line):
+                raise Failure(
+                    f"A line of {self.stream.label} leaves a quote open, as a cell of CSV with a "
+                    f"line break does: {shown(decoded(line).strip(), 60)}. "
+                    "If it is CSV, give --delimiter. If each line is a record, give --lines."
+                )
+
 
 class JsonLines(LineFile):
     """A JSON object on each line."""
@@ -98,7 +123,7 @@ class JsonLines(LineFile):
 
     def __init__(self, stream: Stream, field: Field) -> None:
         super().__init__(stream, field)
-        self.find = partial(_in_json, field.key)
+        self.find = partial(_in_json, field)
 
 
 class Cdx(LineFile):
@@ -107,11 +132,21 @@ class Cdx(LineFile):
     kind = "CDX"
 
     def __init__(self, stream: Stream, field: Field) -> None:
+        if field.name.lower() not in ("", DEFAULT_NAME):
+            raise Failure(f"{stream.label} is CDX, which has no headings. Give --field a number.")
         header = _CDX_HEADER.match(stream.start)
-        self.header, letters = (header[0], header[1].split()) if header else (b"", [])
-        number = letters.index(b"a") + 1 if b"a" in letters else _CDX_URL_COLUMN
-        super().__init__(stream, Field(number=field.number or number))
+        self.header, letters = (header[0], header[1]) if header else (b"", b"")
+        self._column = _cdx_column(letters)
+        super().__init__(stream, Field(number=field.number or self._column))
         self.find = partial(_in_cdx, self.field.number)
+
+    def check(self, lines: bytes) -> None:
+        for line in lines.split(b"\n") if b"CDX " in lines else []:
+            if (header := _CDX_HEADER.match(line)) and _cdx_column(header[1]) != self._column:
+                raise Failure(
+                    f"{self.stream.label} has a second header, with the URL in another column. "
+                    "Give each part a file of its own."
+                )
 
 
 class Cdxj(LineFile):
@@ -122,7 +157,7 @@ class Cdxj(LineFile):
     def __init__(self, stream: Stream, field: Field) -> None:
         super().__init__(stream, field)
         self.header = header[0] if (header := _CDXJ_HEADER.match(stream.start)) else b""
-        self.find = partial(_in_cdxj, field.key)
+        self.find = partial(_in_cdxj, field)
 
     def can_join(self, other: TextFile) -> bool:
         return True  # Each record names its own fields.
@@ -133,12 +168,15 @@ def possible_urls(text: str) -> Value:
 
     ``a.example/me,Jane`` may be one URL or two columns, so it is judged as both.
     """
-    separator = _MAYBE_A_SEPARATOR.search(text)
-    if separator is None:
+    if not _MAYBE_A_SEPARATOR.search(text):
         return text
     if "\t" in text:  # No URL has one, so these are columns, and nobody has said which to read.
         return Outcome.UNREADABLE
-    return text, text[: separator.start()], *_LATER_URL.findall(text)
+    urls: list[str] = []
+    for rest in (text, *_LATER_URL.findall(text)):
+        urls += rest, rest.partition(" ")[0]
+        urls += (rest[: end.start()] for end in islice(_MAYBE_AN_END.finditer(rest), _MAX_ENDS))
+    return tuple(dict.fromkeys(urls))
 
 
 def is_header(cells: list[str], index: int) -> bool:
@@ -147,14 +185,23 @@ def is_header(cells: list[str], index: int) -> bool:
     return bool(cell) and not url_named_by(cell) and not any("://" in one for one in cells)
 
 
-def under_key(key: str, record: Any) -> str:
-    """Return the string that a JSON value has under *key*, which is ``a.b`` if it is nested."""
+def in_record(field: Field, record: Any) -> Value:
+    """Return what a JSON value has in *field*: a key, a path such as ``a.0.b``, or a column."""
     try:
-        for part in [key] if key in record else key.split("."):
-            record = record[part]
-    except (LookupError, TypeError):
+        if field.number and isinstance(record, list):
+            return value_of(record[field.number - 1])
+        for part in [key] if (key := field.key) in record else key.split("."):
+            record = record[int(part) if isinstance(record, list) else part]
+    except (LookupError, TypeError, ValueError):
         return ""
-    return record if isinstance(record, str) else ""
+    return record if isinstance(record, str) else value_of(record)
+
+
+def value_of(cell: object) -> Value:
+    """Read a string, or a list of them, such as Scrapy's ``ItemLoader`` makes."""
+    if isinstance(cell, list) and cell and all(isinstance(one, str) for one in cell):
+        return tuple(cell)
+    return cell if isinstance(cell, str) else decoded(cell) if isinstance(cell, bytes) else ""
 
 
 def _values(find: Callable[[str], Value], block: Block) -> list[Value]:
@@ -188,12 +235,16 @@ def _in_cdx(number: int, line: str) -> str:
     return cells[number - 1] if number <= len(cells) else ""
 
 
-def _in_json(key: str, line: str) -> str:
+def _cdx_column(letters: bytes) -> int:
+    return letters.split().index(b"a") + 1 if b"a" in letters else _CDX_URL_COLUMN
+
+
+def _in_json(field: Field, line: str) -> Value:
     try:
-        return under_key(key, json.loads(line))
+        return in_record(field, json.loads(line))
     except (ValueError, RecursionError):
         return ""
 
 
-def _in_cdxj(key: str, line: str) -> str:
-    return _in_json(key, line[line.find(" {") :])
+def _in_cdxj(field: Field, line: str) -> Value:
+    return _in_json(field, line[line.find(" {") :])

@@ -12,12 +12,15 @@ from warcio.recordloader import ArcWarcRecordLoader
 from warcio.statusandheaders import StatusAndHeadersParser, StatusAndHeadersParserException
 
 from scrapy_url_is_in.cli.console import Failure
+from scrapy_url_is_in.cli.filter.fields import DEFAULT_NAME, Field
 from scrapy_url_is_in.cli.filter.output import Output
 from scrapy_url_is_in.cli.filter.recordfile import Batch, Outcome, RecordFile, Selected, Value
+from scrapy_url_is_in.cli.streams import Stream
 
 _PIECE_BYTES = 1 << 18
 _MAX_HEADER_BYTES = 1 << 20
 _END_OF_RECORD = b"\r\n\r\n"
+_TARGET = "WARC-Target-URI"
 _PARSER = StatusAndHeadersParser(ArcWarcRecordLoader.WARC_TYPES)
 
 
@@ -38,6 +41,11 @@ class Warc(RecordFile[list[_Piece]]):
     kind = "WARC"
     place = None
 
+    def __init__(self, stream: Stream, field: Field) -> None:
+        if field.key.lower() not in (DEFAULT_NAME, _TARGET.lower()):
+            raise Failure(f"{stream.label} is WARC, whose URL is its {_TARGET}. Leave out --field.")
+        super().__init__(stream, field)
+
     def batches(self) -> Iterator[Batch[list[_Piece]]]:
         pieces: list[_Piece] = []
         values: list[Value] = []
@@ -56,7 +64,8 @@ class Warc(RecordFile[list[_Piece]]):
         if output.is_stdout and self.stream.is_compressed:
             output = output._replace(compression="gz")
         pieces = chain.from_iterable(compress(records, keeps) for records, keeps in selected)
-        for piece in pieces:
+        # Even with no record there is one stream, since gzip refuses a file of no bytes.
+        for piece in chain([next(pieces, _Piece(b"", is_last=True))], pieces):
             with output.compressing() as file:
                 file.write(piece.data)
                 while not piece.is_last:
@@ -98,9 +107,11 @@ def _read_record(header: bytes, file: BinaryIO) -> Iterator[tuple[_Piece, Value]
     length = fields.get_header("Content-Length", "")
     if not (length.isdecimal() and len(length) < 20):
         raise _Damaged("it has no Content-Length")
-    target = fields.get_header("WARC-Target-URI")
+    target = fields.get_header(_TARGET)
     # WARC 1.0's grammar has angle brackets, and Wget writes them.
     value: Value = target.strip("<>") if target else Outcome.ALLOWED
+    if target and not target.isascii() and target.encode() not in header:
+        value = Outcome.UNREADABLE  # It is not UTF-8, and warcio has guessed Latin-1.
     data, left = header, int(length)
     while True:
         size = min(left, _PIECE_BYTES)

@@ -206,3 +206,59 @@ def test_scrapys_feeds_come_out_as_if_the_items_were_never_scraped(sift, monkeyp
     result = sift(stdin=feed("bad.com", "ok.com", "bad.com", "a.com", "bad.com"))
     assert result.stdout_bytes.rstrip() == feed("ok.com", "a.com").rstrip()
     assert result.stderr == "2 kept, 3 disallowed, 0 unreadable\n"
+
+
+def test_one_dotted_value_does_not_make_a_field_of_urls(sift, refusal):
+    titles = "".join(f'{{"title": "{title}"}}\n' for title in ["README.md", *["A story"] * 9])
+    assert "most of its first records have no URL" in refusal("--field", "title", stdin=titles)
+
+
+def test_a_wrong_field_is_refused_however_the_records_arrive(sift, monkeypatch):
+    monkeypatch.setattr(streams, "_CHUNK", 1)
+    assert sift(stdin="README.md\n" + "Home\n" * 9).exit_code == 2
+
+
+def test_an_input_is_not_replaced_if_most_of_it_is_unreadable(sift, refusal, write):
+    path = Path(write("data/a", '{"url": "ok.com"}', "{}", "{}"))
+    before = path.read_bytes()
+    assert "was not replaced" in refusal("data/a", "-o", str(path.resolve()))
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+    assert sift("data/a", "-o", write("b", "old")).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "compress", "decompress"),
+    [
+        ("a.gz.open", gzip.compress, gzip.decompress),
+        ("a.gz", lzma.compress, lzma.decompress),
+        ("a.gz", bytes, bytes),
+    ],
+)
+def test_an_input_is_replaced_with_its_own_compression(sift, name, compress, decompress):
+    Path(name).write_bytes(compress(b"bad.com\nok.com\n"))
+    sift(name, "-o", name)
+    assert decompress(Path(name).read_bytes()) == b"ok.com\n"
+
+
+@pytest.mark.parametrize("prefix", [b"", b"P*M\x18\0\0\0\0"], ids=["zstd", "pzstd"])
+def test_zstd(sift, prefix):
+    pytest.importorskip("xopen", "2.1")
+    sift("-o", "a.zst", stdin="ok.com\n")
+    data = Path("a.zst").read_bytes()
+    assert data.startswith(b"(\xb5/\xfd")
+    assert sift(stdin=prefix + data).stdout == "ok.com\n"
+
+
+@pytest.mark.parametrize("chunk", [1, 1 << 18])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '!meta 0 {"see": "http://a.com/"}\ncom,ok)/ 1 {"url": "ok.com"}\n',
+        'Export\nurl,text\nok.com,"a\nb"\n',
+        '[\n"ok.com"\n]\n',
+    ],
+)
+def test_the_kind_does_not_depend_on_how_a_pipe_delivers(sift, monkeypatch, chunk, text):
+    monkeypatch.setattr(streams, "_CHUNK", chunk)
+    result = sift(stdin=text)
+    assert (result.stdout, result.stderr) == (text, "1 kept, 0 disallowed, 0 unreadable\n")

@@ -24,6 +24,20 @@ from scrapy_url_is_in.cli.filter import csvfile
         (["--field", "2"], b"n;link\n", b"1;ok.com\n", b"2;bad.com\n"),
         (["--field", "2"], b"", b"1,ok.com\n", b"2,bad.com\n"),
         (["--field", "link", "--delimiter", r"\t"], b"n\tlink\n", b"1\tok.com\n", b"2\tbad.com\n"),
+        (["--field", "2"], b"Export\n\nn,link\n", b"1,ok.com\n", b"2,bad.com\n"),
+        (["--field", "1"], b"Export,\nlink,n\n", b"ok.com,1\n", b"bad.com,2\n"),
+        (["--field", "1"], b"sep=;\nlink;n\n", b"ok.com;1\n", b"bad.com;2\n"),
+        ([], b"url,n\n", b"ok.com/,Jos\xe9\n", b"http://ok.com/jos\xe9,1\n"),
+        (
+            [],
+            b"url,n\n",
+            b'"http://a.com/,http://b.com",1\n',
+            b'"http://a.com/,http://bad.com",2\n',
+        ),
+        ([], b"url,n\n", b"ok.com,url\n", b'"http://ok.com/private,http://a.com/",2\n'),
+        ([], b"url,n\n", b"ok.com,1\n", b'"http://a.com/\nhttp://bad.com/",2\n'),
+        ([], b"url,n\n", b"ok.com,1\n", b"url,n\n"),
+        ([], b"n\turl\n", b'"a\tb\nc"\tok.com\n', b'"a\nok.com"\tbad.com\n'),
         (["--delimiter", "^"], b"[]^url\n", b"1^ok.com\n", b"2^bad.com\n"),
     ],
 )
@@ -59,6 +73,14 @@ def test_files_with_the_same_headings_are_joined(sift, refusal, write):
         (["--field", "3"], ["name,url", "Jane,bad.com"], "no URL in column 3"),
         ([], ["url,n", 'ok.com,"a', 'bad.com,"b"'], "a.csv:2: the row that begins here is not CSV"),
         ([], ["url,n", 'ok.com,"a', "bad.com,b"], "Is a quote left open?"),
+        ([], ["url,n", 'ok.com,"a'], "the file ends within a quoted cell"),
+        ([], ["url,by", "ok.com,a.com", "by,url", "a.com,bad.com"], "a.csv:3: other headings"),
+        ([], ["url,by", "ok.com,a.com", "from,URL", "a.com,bad.com"], "other headings"),
+        ([], ["url,by", "ok.com,a.com", "by,link", "a.com,bad.com"], "other headings"),
+        ([], ["url,by", "ok.com,a.com", "url,price", "a.com,7"], "other headings"),
+        (["--field", "2"], ["n,page.url", "1,http://ok.com/"], "may be a heading or a host"),
+        ([], ["Export", "from,link", "ok.com,bad.com"], "its headings: from, link."),
+        (["--lines", "--field", "url"], ["url"], "only a number for --field"),
     ],
 )
 def test_mistakes(refusal, write, options, lines, message):
@@ -70,3 +92,31 @@ def test_a_cell_may_hold_a_page_but_a_row_has_a_limit(sift, refusal, monkeypatch
     assert sift(stdin=table).stdout == table
     monkeypatch.setattr(csvfile, "MAX_LINE_BYTES", 200_000)
     assert "over 16 MiB" in refusal(stdin=table)
+
+
+@pytest.mark.parametrize("heading", ["link", "url"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_piped_csv_is_known_by_its_header(sift, refusal, heading, delimiter):
+    kept = f'{heading},text\nhttp://ok.com/,"a\nb"\n'.replace(",", delimiter)
+    table = kept + f'http://bad.com/{delimiter}"Jane\nhttp://ok.com/jane\nEly"\n'
+    assert sift("--field", "1", stdin=table).stdout == kept
+    assert f"its headings: {heading}2, text" in refusal(stdin=table.replace(heading, f"{heading}2"))
+
+
+def test_an_unreadable_record_is_no_part_of_the_header(sift, write):
+    table = write("a.csv", ",link", "Jane,none", "1,ok.com")
+    assert sift(table, "--field", "2").stdout == ",link\n1,ok.com\n"
+
+
+def test_a_first_row_with_a_host_is_a_record_among_its_like(sift, write):
+    assert sift(write("a.csv", "1,ok.com", ""), "--field", "2").stdout == "1,ok.com\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_stray_quotes_in_tsv_hide_no_row(sift, refusal, write, order):
+    rows = [("url", "title"), ("ok.com", '"Never'), ("bad.com", "Jane"), ("a.com", 'Pizza 12"')]
+    lines = ["\t".join(row[::order]) for row in rows]
+    table = write("a.tsv", *lines)
+    assert "give --lines" in refusal(table)
+    result = sift(table, "--lines", "--field", "1" if order == 1 else "2")
+    assert result.stdout.splitlines() == [*lines[:2], lines[3]]

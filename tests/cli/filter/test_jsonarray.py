@@ -47,3 +47,19 @@ def test_the_output_is_one_array(sift, write, options, items, kept):
 def test_broken_json_is_refused(refusal, monkeypatch, text, message):
     monkeypatch.setattr(jsonarray, "MAX_LINE_BYTES", 500_000)
     assert message in refusal(stdin=text)
+
+
+@pytest.mark.parametrize("field", ["2", "original"])
+def test_rows_keep_their_headings_as_in_waybacks_cdx(sift, refusal, write, field):
+    header, good, bad = ["key", "original"], ["com,ok)/", "ok.com"], ["com,bad)/", "bad.com"]
+    name = write("a.json", json.dumps([header, bad, good]))
+    assert json.loads(sift(name, name, "--field", field).stdout) == [header, good, good]
+    assert json.loads(sift(name, "-v", "--field", field).stdout) == [header, bad]
+    assert "its headings: key, original" in refusal(name)
+    other = write("b.json", json.dumps([["n", "original"], good]))
+    assert "has other columns" in refusal(name, other, "--field", field)
+
+
+def test_rows_need_no_headings(sift):
+    rows = [["Jane", "bad.com"], [1, "ok.com"], []]
+    assert json.loads(sift("--field", "2", stdin=json.dumps(rows)).stdout) == [rows[1]]

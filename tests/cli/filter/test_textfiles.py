@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from scrapy_url_is_in.cli import streams
+from scrapy_url_is_in.cli.filter import textfiles
 
 CDX_HEADER = b" CDX N b m a\n"
 
@@ -10,7 +11,7 @@ CDX_HEADER = b" CDX N b m a\n"
 @pytest.mark.parametrize(
     ("options", "allowed", "other"),
     [
-        ([], b"  http://u:secret@OK.com/caf\xe9 \r\n", b"http://bad.com/\r\n"),
+        ([], b"  http://u:secret@OK.com/caf\xc3\xa9 \r\n", b"http://bad.com/\r\n"),
         ([], b"\xef\xbb\xbfok.com\n", b"\xef\xbb\xbfhttp://bad.com/\n"),
         ([], b"ok.com/\n", b"ok.com/\rbad.com/\n"),
         ([], b"ok.com/\n", b"\n"),
@@ -19,7 +20,14 @@ CDX_HEADER = b" CDX N b m a\n"
         ([], b"com,ok)/ 20240101000000 ok.com -\n", b"com,bad)/ 20240101000000 bad.com -\n"),
         (["--field", "a.b"], b'{"a": {"b": "ok.com"}}\n', b'{"a": {"b": "bad.com"}}\n'),
         (["--field", "a.b"], b'{"a.b": "ok.com"}\n', b'{"a": ["ok.com"]}\n'),
-        (["--field", "u"], b'{"u": "ok.com"}\n', b'{"u": ["ok.com"]}\n'),
+        (["--field", "u"], b'{"u": "ok.com"}\n', b'{"u": {"ok.com": 1}}\n'),
+        ([], b'{"url": ["ok.com", "a.com"]}\n', b'{"url": ["ok.com", "bad.com"]}\n'),
+        ([], b'{"url": ["ok.com"]}\n', b'{"url": ["ok.com", ["bad.com"]]}\n'),
+        ([], b'{"url": ["ok.com"]}\n', b'{"url": []}\n'),
+        (["--field", "u.0"], b'{"u": ["ok.com", "bad.com"]}\n', b'{"u": ["bad.com"]}\n'),
+        ([], b"ok.com/\n", b"http://ok.com/jos\xe9\n"),
+        ([], b"ok.com/\n", b"http://ok.com/ http://ok.com/jos\xe9\n"),
+        ([], b'{"url": "ok.com", "by": "Jos\xe9"}\n', b'{"url": "http://ok.com/jos\xe9"}\n'),
         (["--field", "u"], b'{"u": "ok.com"}\n', b'{"u": "ok.com"\n'),
         (["--field", "2"], b"bad.com  ok.com\n", b"ok.com ok.com/private\n"),
         (["--field", "2"], b"a title\tok.com\n", b"ok.com\n"),
@@ -80,7 +88,8 @@ def test_headings_over_columns_stay(sift):
     ],
 )
 def test_a_line_of_several_columns_never_passes_unjudged(sift, options, separator, cells):
-    assert sift(*options, stdin=f"ok.com\n{separator.join(cells)}\n").stdout == "ok.com\n"
+    line = separator.join(cells) + '"' * separator.count('"')
+    assert sift(*options, stdin=f"ok.com\n{line}\n").stdout == "ok.com\n"
 
 
 @pytest.mark.parametrize("separator", ",;| \t")
@@ -113,3 +122,36 @@ def test_a_later_file_leaves_its_byte_order_mark_behind(sift, tmp_path):
     record = b'{"url": "https://ok.com/"}\n'
     (file := tmp_path / "a.jsonl").write_bytes(b"\xef\xbb\xbf" + record)
     assert sift(str(file), str(file)).stdout_bytes == b"\xef\xbb\xbf" + record * 2
+
+
+@pytest.mark.parametrize("page", ["Doe,_Jane", "O'Brien", "a;b|c", "Jane%20Doe", "Jones'"])
+@pytest.mark.parametrize(
+    "form",
+    ["{} 200", "{},Jane", "http://a.com/ {}", "http://a.com/,{};x http://b.com/", "a.com/,'{}',1"],
+)
+def test_a_url_among_columns_may_hold_a_separator(run, write, page, form):
+    deny = write("deny.txt", f"wiki.com/{page}")
+    good, bad = (form.format(f"http://wiki.com/{one}") for one in ("Other", page))
+    lines = f"{good}\n{bad.replace('%20', ' ')}\n"
+    assert run("filter", "--deny", deny, stdin=lines).stdout == f"{good}\n"
+
+
+def test_a_line_of_many_urls_is_read_in_pieces_of_a_like_size():
+    line = "http://ok.com/a,b " * 1000
+    assert sum(map(len, textfiles.possible_urls(line))) < 5 * len(line)
+
+
+@pytest.mark.parametrize("separator", ",;|\t")
+def test_csv_with_no_header_is_not_taken_for_lines(sift, refusal, separator):
+    row = f'http://bad.com/{separator}"Jane\nhttp://ok.com/jane\nEly"\n'
+    assert "leaves a quote open" in refusal("--field", "1", stdin=row)
+    assert sift("--field", "1", "--delimiter", separator, stdin=row).stdout == ""
+    assert sift("--field", "1", "--lines", stdin=row).stdout == "http://ok.com/jane\n"
+
+
+def test_cdx_has_one_column_of_urls(sift, refusal):
+    table = CDX_HEADER + b"com,ok)/ 1 - http://ok.com/\n"
+    assert "Give --field a number" in refusal("--field", "link", stdin=table)
+    assert sift("--field", "url", stdin=table * 2).stdout_bytes.count(b"ok.com") == 2
+    other = b" CDX N b a g\ncom,bad)/ 1 http://bad.com/ a.warc.gz\n"
+    assert "has a second header" in refusal(stdin=table + other)

@@ -73,3 +73,19 @@ def test_each_record_is_compressed_by_itself(sift):
 def test_a_damaged_record_stops_the_run(refusal, damage, message):
     data = record(None) + damage(record("http://ok.com/"))
     assert f"Record 2 of stdin is damaged: {message}" in refusal(stdin=data)
+
+
+def test_an_archive_with_no_record_left_is_still_gzip(sift):
+    sift("-o", "a.warc.gz", stdin=record("http://bad.com/"))
+    data = Path("a.warc.gz").read_bytes()
+    assert (data[:2], gzip.decompress(data), targets(data)) == (b"\x1f\x8b", b"", [])
+
+
+def test_a_target_must_be_utf_8(sift):
+    good = record("http://ok.com/jose").replace(b"jose", "josé".encode())
+    result = sift(stdin=good + good.replace("é".encode(), b"\xe9"))
+    assert (result.stdout_bytes, result.stderr) == (good, "1 kept, 0 disallowed, 1 unreadable\n")
+
+
+def test_no_other_field_can_be_asked_for(refusal):
+    assert "Leave out --field" in refusal("--field", "WARC-Refers-To", stdin=record(None))

@@ -1,4 +1,5 @@
 import datetime
+import inspect
 import io
 from pathlib import Path
 
@@ -87,3 +88,83 @@ def test_mistakes(refusal):
     assert "has no column 3" in refusal("a", "--field", "3")
     assert "b has other columns than a" in refusal("a", "b", "--field", "link")
     assert "cannot be read as Parquet" in refusal(stdin=Path("a").read_bytes()[:-20])
+
+
+def categories(urls, codes, levels, ordered=False):
+    column = pa.DictionaryArray.from_arrays(pa.array(codes, pa.int8()), levels, ordered=ordered)
+    nested = pa.StructArray.from_arrays([column], ["level"])
+    return pa.table({"url": urls, "level": column, "nested": nested})
+
+
+def test_files_with_other_categories_can_be_read_back(sift):
+    for name in "ab":
+        levels = [f"{name}{number}" for number in range(100)]
+        pq.write_table(categories(["ok.com"] * 100, range(100), levels), name)
+    expected = pq.read_table("a").to_pylist() + pq.read_table("b").to_pylist()
+    assert read(sift("a", "b")).to_pylist() == expected
+
+
+def test_every_row_group_has_the_whole_scale_less_what_only_removed_rows_use(sift):
+    urls = ["ok.com", "bad.com", "ok.com", "bad.com"]
+    table = categories(urls, [2, 0, 0, 1], ["low", "jane", "high", "unused"], ordered=True)
+    pq.write_table(table, "a", row_group_size=2, compression="none")
+    result = sift("a")
+    assert b"jane" not in result.stdout_bytes
+    kept = read(result)
+    assert kept.to_pylist() == table.to_pylist()[::2]
+    for chunk in kept["level"].chunks + kept.flatten()["nested.level"].chunks:
+        assert chunk.dictionary.to_pylist() == ["low", "high", "unused"]
+
+
+def test_the_footer_is_kept(sift):
+    table = pa.table({"url": URLS})
+    with pq.ParquetWriter("a", table.schema) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"licence": "CC-BY"})
+    sift("a", "-o", "b")
+    assert pq.read_metadata("b").metadata[b"licence"] == b"CC-BY"
+
+
+def test_a_list_of_urls_must_all_be_allowed(sift):
+    pq.write_table(pa.table({"url": [["ok.com"], ["ok.com", "bad.com"], []]}), "a")
+    assert read(sift("a"))["url"].to_pylist() == [["ok.com"]]
+
+
+def test_gz_in_the_name_speaks_of_the_codec(sift):
+    pq.write_table(pa.table({"url": URLS}), "a.parquet.gz", compression="gzip")
+    sift("a.parquet.gz", "-o", "b.parquet.gz")
+    assert pq.read_metadata("b.parquet.gz").num_rows == 3
+
+
+def test_a_time_keeps_its_zone_and_a_variant_is_refused(sift, refusal):
+    duckdb = pytest.importorskip("duckdb", "1.5")
+    if "write_time_adjusted_to_utc" not in inspect.signature(pq.ParquetWriter).parameters:
+        pytest.skip("this pyarrow writes only one type of time")
+    values = {"a": "TIMETZ '01:02:03+00'", "b": "TIME '01:02:03'", "c": "{'a': 1}::VARIANT"}
+    with duckdb.connect() as db:
+        for name, value in values.items():
+            db.sql(f"COPY (SELECT 'ok.com' AS url, {value} AS x) TO '{name}' (FORMAT parquet)")
+        sift("a", "-o", "out.parquet")
+        assert db.sql("SELECT x::VARCHAR FROM 'out.parquet'").fetchall() == [("01:02:03+00",)]
+    assert "x of b has the type Time" in refusal("a", "b")
+    assert "x of c has the type Variant" in refusal("c")
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_nanoseconds_in_int96_are_not_lost(sift, refusal, is_nested):
+    for name, time in {"whole": 1_000, "fine": 1_001}.items():
+        times = pa.array([time], pa.timestamp("ns"))
+        times = pa.ListArray.from_arrays([0, 1], times) if is_nested else times
+        table = pa.table({"url": ["ok.com"], "at": times})
+        pq.write_table(table, name, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read(sift("whole"))["at"] == pq.read_table("whole")["at"]
+    assert "has nanoseconds" in refusal("fine")
+
+
+def test_a_named_index_of_pandas_is_not_renumbered(sift, refusal):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"url": URLS}, index=pd.RangeIndex(100, 106, name="id"))
+    frame.to_parquet("a")
+    assert "Save it with index=True" in refusal("a")
+    frame.to_parquet("a", index=True)
+    assert list(read(sift("a")).to_pandas().index) == [101, 104, 105]

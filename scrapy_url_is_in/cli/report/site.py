@@ -1,5 +1,7 @@
 """The site that a report is about, and which rules concern it."""
 
+from functools import lru_cache
+
 from scrapy_url_is_in.audit_format import host_of
 from scrapy_url_is_in.cli.console import Failure, warn
 from scrapy_url_is_in.cli.report.logs import NamedRule
@@ -31,21 +33,18 @@ class ReportedSite:
 
     def is_concerned_by(self, rule: NamedRule) -> bool:
         """Tell whether *rule* covers the site or a part of it."""
-        try:
-            return any(map(self._is_touched_by, rule.covers))
-        except Unreadable:  # Showing one rule too many is better than hiding a ban.
-            return True
+        patterns = _patterns_in(rule.covers)
+        # Showing one rule too many is better than hiding a ban.
+        return patterns is None or any(map(self._is_touched_by, patterns))
 
     def is_singled_out_by(self, rule: NamedRule) -> bool:
         """Tell whether *rule* is about the site, and not about some paths on every site."""
-        try:
-            patterns = [parse_pattern(text) for text in rule.covers]
-        except Unreadable:
-            return True
-        return any(not isinstance(one.hosts, AnyHost) or self._is_meant_by(one) for one in patterns)
+        patterns = _patterns_in(rule.covers)
+        return patterns is None or any(
+            not isinstance(one.hosts, AnyHost) or self._is_meant_by(one) for one in patterns
+        )
 
-    def _is_touched_by(self, text: str) -> bool:
-        pattern = parse_pattern(text)
+    def _is_touched_by(self, pattern: Pattern) -> bool:
         hosts = pattern.hosts
         if isinstance(hosts, AnyHost) and isinstance(pattern.target, Regex):
             return self._is_meant_by(pattern)  # Any other is shown once it has hit the site.
@@ -57,3 +56,12 @@ class ReportedSite:
         if isinstance(target, Regex) and self.name in target.source.replace("\\", ""):
             return True
         return any(pattern.matches(home, DISALLOWED) for home in self._homes)
+
+
+@lru_cache(maxsize=4096)
+def _patterns_in(texts: tuple[str, ...]) -> tuple[Pattern, ...] | None:
+    """Parse the patterns of a rule, or return ``None`` if one cannot be read."""
+    try:
+        return tuple(map(parse_pattern, texts))
+    except Unreadable:
+        return None

@@ -1,6 +1,7 @@
 """Make users' text fit for a log or a terminal, with no secrets and no control characters."""
 
 import re
+from urllib.parse import quote, unquote
 
 _CREDENTIALS = re.compile(
     r"""
@@ -26,8 +27,9 @@ _CREDENTIALS = re.compile(
     """,
     re.VERBOSE,
 )
-# These are the credentials of a URL that is itself the value of a parameter.
-_ESCAPED_CREDENTIALS = re.compile(r"(?<=%2F%2F)(?:(?!%2F)[^/&\s])+(?=%40)", re.IGNORECASE)
+# This may be a URL within a URL: a value with an escape, or a path from its first word with one.
+_ESCAPED = re.compile(r"(?:(?<==)[^\s&?#=%]*|(?<![\w.~+%-])[\w.~+-]*)%[^\s&?#]*")
+_MAX_ESCAPINGS = 5
 
 _SECRET_PARAMETER = re.compile(
     r"""
@@ -47,13 +49,26 @@ _SECRET_PARAMETER = re.compile(
 
 def without_passwords(text: str) -> str:
     """Replace the credentials of each URL in *text*, and its secret parameters, with ``***``."""
+    return _masked(text, _MAX_ESCAPINGS)
+
+
+def _masked(text: str, escapings: int) -> str:
     if "@" in text:
         text = _CREDENTIALS.sub("***", text)
-    if "%40" in text:
-        text = _ESCAPED_CREDENTIALS.sub("***", text)
+    if escapings and ("%40" in text or "%25" in text):
+        text = _ESCAPED.sub(lambda found: _masked_within(found[0], escapings - 1), text)
     if "=" in text or "%3" in text:
         text = _SECRET_PARAMETER.sub(r"\1***", text)
     return text
+
+
+def _masked_within(escaped: str, escapings: int) -> str:
+    """Mask what *escaped* stands for, and escape it again as it was."""
+    plain = unquote(escaped)
+    masked = plain if plain == escaped else _masked(plain, escapings)
+    if masked == plain:
+        return escaped
+    return quote(masked, safe=f"*{escaped.replace('%', '')}", errors="replace")
 
 
 def printable(text: str) -> str:

@@ -88,6 +88,7 @@ def test_no_password_is_in_a_rule_a_refusal_or_a_warning(name, line, tmp_path, c
         "a.test/*?token=*",
         "(deny: a.txt:1: a.test/?token=***)",
         "key=value",
+        "https://a.test/caf%C3%A9/%40user?to=me%40b.test&off=5%25",
         "domain:a.test/@user",
         "www-forms:a.test:8080/@user",
         "test,a:8080)/@user",
@@ -141,6 +142,14 @@ def test_secrets_are_masked_in_a_url_within_a_url():
     assert without_passwords(f"https://api.test/?api_key=zq3&url={inner}") == (
         "https://api.test/?api_key=***&url=https%3A%2F%2F***%40a.test%2F%3Ftoken%3D***%26page%3D2"
     )
+
+
+@pytest.mark.parametrize("safe", ["", "/", ":/"])
+def test_no_password_is_left_in_a_url_that_is_escaped_once_or_twice(safe):
+    for url in urls(PASSWORDS + LIKE_PORTS):
+        once = f"https://api.test/?url={quote(url, safe=safe)}"
+        twice = f"https://web.test/web/2020/{quote(once, safe='')}"
+        assert not leaks(without_passwords(once), without_passwords(twice)), url
 
 
 def test_a_rule_on_a_secret_value_holds_but_does_not_show_it():

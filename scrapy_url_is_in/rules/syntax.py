@@ -49,6 +49,8 @@ _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])"
 _USUAL_NETWORK = re.compile(rf"((?:{_OCTET}\.){{3}}{_OCTET})/(3[0-2]|[12]?[0-9])")
 RANGE = re.compile(rf"({_ADDRESS})\s*[-\u2013]\s*({_ADDRESS})")
 _STARRED_NETWORK = re.compile(r"((?:[0-9]{1,3}\.){1,3})\*(?:\.\*){0,2}")
+_BRACKETED_NETWORK = re.compile(r"\[([0-9a-fA-F:.]+)\]?(/(?:12[0-8]|1[01][0-9]|[0-9]{1,2}))\]?")
+_WITH_PORT = re.compile(r"([0-9a-fA-F:\[].*)(:[^/:]*)")
 # Whoever writes "2024" or "10.1" has no host in mind.
 _STRAY_NUMBERS = re.compile(r"[0-9]{1,7}\.?|[0-9]+(?:\.[0-9]+){1,2}\.?|[0-9.]*-[0-9.-]*|[-_.]+")
 _GLOB_LABEL = re.compile(r"(?:[a-z0-9_-]|\*(?!\*))+")
@@ -88,6 +90,8 @@ def parse_pattern(
             return parse_surt(text, subdomains=subdomains)
     elif network := _parse_network(text):
         return Pattern(network)
+    elif (ported := _WITH_PORT.fullmatch(text)) and (network := _parse_network(ported[1])):
+        return Pattern(network, read_authority(f"x{ported[2]}")[1])
 
     scheme, slashes, authority, target = _split(text.removeprefix("="))
     if "@" in authority:
@@ -97,7 +101,7 @@ def parse_pattern(
     if not slashes and _STRAY_NUMBERS.fullmatch(authority):
         raise Unreadable("an address has four parts, and a network is written as 10.0.0.0/8")
     if RANGE.fullmatch(authority.rpartition(":")[0]):
-        raise Unreadable("a range of addresses takes no port")
+        raise Unreadable("a range of addresses takes no scheme or path")
     if authority == "*" and target.startswith("?"):
         target = f"/*{target}"
     if text.startswith("="):
@@ -251,6 +255,8 @@ def _parse_network(text: str) -> HostPattern | None:
     if starred := _STARRED_NETWORK.fullmatch(text):
         known = starred[1].count(".")
         text = f"{starred[1]}{'.'.join('0' * (4 - known))}/{8 * known}"
+    elif bracketed := _BRACKETED_NETWORK.fullmatch(text):
+        text = bracketed[1] + bracketed[2]
     if ends := RANGE.fullmatch(text):
         first, last = (normal_host(_with_brackets(end)) for end in ends.groups())
         if not (is_address(first) and is_address(last)) or (":" in first) != (":" in last):

@@ -10,7 +10,7 @@ def test_the_dash_of_a_range(dash):
     assert Read(f"192.0.2.1{dash}192.0.2.5 deny").bans == ["192.0.2.1-192.0.2.5"]
 
 
-@pytest.mark.parametrize("line", ["192.0.2.1-192.0.2.5:80", "192.0.2.1-5", "192.0.2.1-::5", "*.*"])
+@pytest.mark.parametrize("line", ["192.0.2.0/24:x", "192.0.2.1-5", "192.0.2.1-::5", "*.*"])
 def test_what_is_nearly_a_range_or_a_glob_is_reported(line):
     assert Read(line).problems.keys() == {1}
 

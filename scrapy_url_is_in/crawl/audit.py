@@ -61,11 +61,12 @@ class AuditLog:
         crawler.signals.connect(self._stop_heartbeat, signals.spider_closed)
         crawler.signals.connect(self._close, signals.engine_stopped)
 
-    def fetch(self, url: str) -> None:
+    def fetch(self, url: str, may_retry: bool = False) -> None:
         """Write a ``fetch`` record. Every download has one, so this is quicker than `write`."""
         if not url.startswith("data:"):
             masked, host = json.dumps(without_passwords(url)), json.dumps(host_of(url))
-            self._append("fetch", f'"url": {masked}, "host": {host}')
+            more = ', "may_retry": true' if may_retry else ""
+            self._append("fetch", f'"url": {masked}, "host": {host}{more}')
 
     def write(self, event: Event, **fields: Any) -> None:
         """Write a record, with no secrets. Raises `RuleError` if the ``load`` record is lost."""

@@ -54,14 +54,25 @@ def hook(handler: object) -> bool:
     known = _known_class(handler)
     if known:
         _HOOKS[known.__name__](handler)
-    values = (getattr(one, "__self__", one) for one in getattr(handler, "__dict__", {}).values())
-    inner = [hook(one) for one in values if one is not handler and _known_class(one)]
+    inner = [hook(one) for one in _held_by(handler) if _known_class(one)]
+    return is_scrapys(handler) and bool(known or inner) and all(inner)
+
+
+def is_scrapys(handler: object) -> bool:
+    """Tell whether Scrapy's own code does all the downloading of *handler*."""
     download = getattr(type(handler), "download_request", None)
-    is_scrapys = getattr(download, "__module__", "").startswith(_PACKAGE)
-    return is_scrapys and bool(known or inner) and all(inner)
+    module = getattr(download, "__module__", "")
+    return module.startswith(_PACKAGE) and all(map(is_scrapys, _held_by(handler)))
+
+
+def _held_by(handler: object) -> list[object]:
+    """Return the handlers that *handler* passes requests on to, as that of S3 does."""
+    values = (getattr(one, "__self__", one) for one in getattr(handler, "__dict__", {}).values())
+    return [one for one in values if one is not handler and hasattr(one, "download_request")]
 
 
 def ignores_proxies(handler: object) -> bool:
+    """Tell whether one of Scrapy's own handlers connects by itself, whatever the proxy."""
     known = _known_class(handler)
     return known is not None and known.__name__ == "FTPDownloadHandler"
 

@@ -13,6 +13,8 @@ class Refusal(IgnoreRequest):
 
     reloads = 0
     """How many reloads there had been when the request was refused."""
+    url: str
+    address: str | None = None
 
 
 class RequestDisallowed(Refusal):
@@ -38,3 +40,7 @@ class ForbiddenByRobots(Refusal):
 
 class Halted(IgnoreRequest):
     """The crawl is closing and may fetch nothing more. A queued request goes back to its queue."""
+
+
+class Cancelled(Exception):
+    """A reload has disallowed a download that was under way. The gate turns it into a refusal."""

@@ -1,7 +1,7 @@
 """Work out which URLs a download fetches, and give each a ``fetch`` record in the audit log."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
@@ -10,9 +10,8 @@ from scrapy.http import Response
 from scrapy_url_is_in.audit_format import host_of
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.audit import AuditLog
-from scrapy_url_is_in.crawl.routing import Route, urls_in_meta
+from scrapy_url_is_in.crawl.routing import Router, urls_in_meta
 from scrapy_url_is_in.urls import Unreadable, with_host
-from scrapy_url_is_in.urls.gateways import urls_fetched
 
 # A cached response was not downloaded, and a browser records each fetch as it makes it.
 _NEED_NO_RECORD = frozenset({"cached", "playwright"})
@@ -21,26 +20,38 @@ _NEED_NO_RECORD = frozenset({"cached", "playwright"})
 class FetchRecorder:
     """Records a URL before its download starts, or else as soon as a response shows the fetch."""
 
-    def __init__(self, audit: AuditLog, route: Callable[[Request], Route]) -> None:
+    def __init__(self, audit: AuditLog, router: Router) -> None:
         self._audit = audit
-        self._route = route
+        self._router = router
         self._recorded: WeakKeyDictionary[Request, list[str]] = WeakKeyDictionary()
 
-    def before_download(self, request: Request) -> None:
+    def before_download(self, request: Request, may_retry: bool = False) -> None:
         """Record all that *request* names. Call this after the last check."""
-        targets = self._route(request).targets
-        urls = urls_fetched(request.url, targets) if targets else [request.url]
+        router = self._router
+        targets = router.route(request).targets
+        is_plain = not (targets or router.has_own_gateways)
+        urls = [request.url] if is_plain else router.urls_fetched(request.url, targets)
         if dict.__contains__(request.headers, b"Host"):  # Their own "in" is much slower.
             urls += _virtual_urls(request, urls[0])
         if not request.meta.keys().isdisjoint(meta.ZYTE_API):
-            others = (one for url in urls_in_meta(request) for one in urls_fetched(url))
+            others = (one for url in urls_in_meta(request) for one in router.urls_fetched(url))
             urls = list(dict.fromkeys([*urls, *others]))
         self._recorded[request] = urls
         for url in urls:
-            self._audit.fetch(url)
+            self._audit.fetch(url, may_retry)
+
+    @contextmanager
+    def retrying(self, request: Request) -> Iterator[None]:
+        """Record the start and the end of a download that may ask again at any time in between."""
+        self.before_download(request, may_retry=True)
+        hosts = [host for url in self._recorded[request] if (host := host_of(url))]
+        try:
+            yield
+        finally:
+            self._audit.write("alive", ended=hosts)
 
     def before_browser_request(self, url: str) -> None:
-        for one in urls_fetched(url):
+        for one in self._router.urls_fetched(url):
             self._audit.fetch(one)
 
     def after_download(self, request: Request, response: Response) -> None:
@@ -56,7 +67,7 @@ class FetchRecorder:
             return
         recorded = self._recorded[request]
         known = {url.partition("#")[0] for url in recorded}
-        for url in urls_fetched(response.url):
+        for url in self._router.urls_fetched(response.url):
             if url.partition("#")[0] not in known:
                 recorded.append(url)
                 self._audit.fetch(url)

@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.browser import guard_browsers
-from scrapy_url_is_in.crawl.exceptions import ForbiddenByRobots, Halted
+from scrapy_url_is_in.crawl.connections import is_scrapys
+from scrapy_url_is_in.crawl.exceptions import Cancelled, ForbiddenByRobots, Halted, Refusal
 from scrapy_url_is_in.crawl.guard import Guard, Ruling
-from scrapy_url_is_in.crawl.internals import Download, wrap_downloads
-from scrapy_url_is_in.crawl.networks import BannedAddress, NetworkBans, judge_addresses
+from scrapy_url_is_in.crawl.internals import (
+    Download,
+    handler_for,
+    keep_out_of_media_caches,
+    wrap_downloads,
+)
+from scrapy_url_is_in.crawl.networks import BannedAddress, Names, NetworkBans
 from scrapy_url_is_in.crawl.parking import Parking
 from scrapy_url_is_in.crawl.robots import STAND_IN, Robots
+from scrapy_url_is_in.text import without_passwords
+
+if TYPE_CHECKING:
+    from scrapy_url_is_in.crawl.foreign import ForeignDownloads
 
 
 class Gate:
@@ -27,11 +40,13 @@ class Gate:
         self._parking = Parking(guard, robots)
         self._has_browser = guard_browsers(guard, robots)
         self._has_last_check = False
+        self._is_scheme_foreign: dict[str, bool] = {}
 
     def process_request(self, request: Request) -> Response | None:
         # If this were done in spider_opened and failed, the crawl would go on without the check.
         if not self._has_last_check:
             wrap_downloads(self._guard.crawler, self._download)
+            keep_out_of_media_caches(self._guard.crawler, Refusal)
             self._has_last_check = True
         robots = self._robots
         if self._guard.passes(request) and not (robots.refused and robots.refusal_for(request)):
@@ -52,22 +67,33 @@ class Gate:
             return response
         return self._check_response(request, response, is_late=guard.reloads > 0)
 
-    def process_exception(self, request: Request, exception: Exception) -> None:
-        """Replace the error of a request that Scrapy refused by the gate's own ``Disallow: /``."""
+    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        """Handle the errors that come of a robots.txt which could not be read."""
+        if isinstance(exception, BannedAddress):
+            return self._robots.through_a_proxy(request)
         if type(exception) is IgnoreRequest and self._robots.refusal_for(request):
-            self._check_request(request, is_counted=True)
+            self._check_request(request, is_counted=True)  # It was the gate's own "Disallow: /".
+        return None
 
     async def _download(self, download: Download, request: Request) -> Response:
         guard = self._guard
         if not guard.passes(request) and (stand_in := self._check_request(request)):
             return stand_in
         reloads = guard.reloads
-        if guard.policy.has_network_bans and (name := self._networks.name_to_check(request)):
-            response = await self._download_by_name(download, request, name)
-        else:
-            if guard.fetches and not self._is_rendered(request):
-                guard.fetches.before_download(request)
-            response = await download(request)
+        is_foreign = self._is_foreign(request)
+        try:
+            if guard.policy.has_network_bans and (
+                names := self._networks.names_to_check(request, is_foreign)
+            ):
+                response = await self._download_by_name(download, request, names, is_foreign)
+            elif is_foreign:
+                response = await self._download_in_foreign_handler(download, request)
+            else:
+                if guard.fetches:
+                    guard.fetches.before_download(request)
+                response = await download(request)
+        except Cancelled:
+            return await self._download(download, request)  # Its checks now refuse the request.
         # The response is checked here too, before a middleware can store it or follow its redirect.
         is_late = reloads != guard.reloads
         if is_late or response.url != request.url:
@@ -76,21 +102,36 @@ class Gate:
             return self._check_response(request, response, is_late=is_late)
         return response
 
-    async def _download_by_name(self, download: Download, request: Request, name: str) -> Response:
+    async def _download_by_name(
+        self, download: Download, request: Request, names: Names, is_foreign: bool
+    ) -> Response:
         guard = self._guard
         reloads = guard.reloads
+        if is_foreign:
+            download = partial(self._download_in_foreign_handler, download)
         try:
-            is_hooked = await self._networks.check_ahead(request, name)
+            is_hooked = await self._networks.check_ahead(request, names)
             # The rules may have changed while the name was being resolved.
             has_changed = reloads != guard.reloads or guard.is_halted
             if has_changed and (stand_in := self._check_request(request)):
                 return stand_in
-            if guard.fetches and not (is_hooked or self._is_rendered(request)):
+            if guard.fetches and not (is_hooked or is_foreign):
                 guard.fetches.before_download(request)
+            if not names.is_direct:
+                return await download(request)
             response = await self._networks.download(download, request, is_recorded=not is_hooked)
         except BannedAddress as ban:
-            return self._drop(request, Ruling(request.url, ban.decision, ban.address))
+            if self._robots.through_a_proxy(request):
+                raise  # Only process_exception can answer with another request.
+            # Requests that wait for one HTTP/2 connection all get the error of the first.
+            url = request.url if names.is_direct else ban.ruling.url
+            return self._drop(request, ban.ruling._replace(url=url))
         return self._check_address(request, response)
+
+    async def _download_in_foreign_handler(self, download: Download, request: Request) -> Response:
+        if self._is_rendered(request):
+            return await download(request)
+        return await self._foreign.download(download, request)
 
     def _check_request(self, request: Request, is_counted: bool = False) -> Response | None:
         """Raise if *request* may not be fetched, or return a stand-in if it is for a robots.txt.
@@ -104,12 +145,14 @@ class Gate:
         if not ruling.decision.allowed:
             return self._drop(request, ruling)
         if refused := self._robots.refusal_for(request):
-            if refused.bans_the_site:
-                return self._drop(request, refused.ruling._replace(url=request.url))
+            if refused.bans_the_site and (ban := self._robots.address_ban(refused)):
+                return self._drop(request, ban._replace(url=request.url))
             if not is_counted and guard.crawler.stats:
                 guard.crawler.stats.inc_value("robotstxt/forbidden")
             error = ForbiddenByRobots("Forbidden by robots.txt")
             error.reloads = refused.reloads
+            error.url = without_passwords(guard.router.for_logs(refused.ruling.url))
+            error.address = refused.ruling.address
             raise error
         guard.admit(request, ruling)
         return None
@@ -128,8 +171,10 @@ class Gate:
         if is_late and not robots.is_robots_request(request):
             if not guard.passes(request) and not (ruling := guard.judge(request)).decision.allowed:
                 return self._discard(request, ruling)
-            if guard.policy.has_network_bans and self._networks.name_to_check(request):
-                response = self._check_address(request, response)
+            if guard.policy.has_network_bans:
+                names = self._networks.names_to_check(request, self._is_foreign(request))
+                if names and names.is_direct:
+                    response = self._check_address(request, response)
         if response.url != request.url:
             ruling = robots.judge_destination(request, response.url)
             if not ruling.decision.allowed:
@@ -143,13 +188,30 @@ class Gate:
         # The address that a browser gives may be that of its proxy.
         if not response.ip_address or self._is_rendered(request):
             return response
-        ruling = judge_addresses(self._guard, request.url, [str(response.ip_address)])
+        ruling = self._guard.judge_addresses(request.url, [str(response.ip_address)])
         return response if ruling.decision.allowed else self._discard(request, ruling)
 
     def _discard(self, request: Request, ruling: Ruling) -> Response:
         self._guard.record_discard(request, ruling)
         return self._robots.refuse(request, ruling)
 
+    def _is_foreign(self, request: Request) -> bool:
+        """Tell whether the handler for *request* is another project's."""
+        scheme = request.url.partition(":")[0]
+        try:
+            return self._is_scheme_foreign[scheme]
+        except KeyError:
+            handler = handler_for(self._guard.crawler, request)
+            is_foreign = handler is not None and not is_scrapys(handler)
+            return self._is_scheme_foreign.setdefault(scheme, is_foreign)
+
+    @cached_property
+    def _foreign(self) -> ForeignDownloads:
+        # Only a crawl with such a handler pays for this import.
+        from scrapy_url_is_in.crawl.foreign import ForeignDownloads
+
+        return ForeignDownloads(self._guard, self._robots, self._networks)
+
     def _is_rendered(self, request: Request) -> bool:
-        """Tell whether a browser downloads *request*. It records each fetch as it makes it."""
+        """Tell whether a browser downloads *request*. It checks and records each of its fetches."""
         return self._has_browser and bool(request.meta.get("playwright"))

@@ -19,11 +19,11 @@ from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
 from scrapy_url_is_in.crawl.fetches import FetchRecorder
 from scrapy_url_is_in.crawl.recorder import Recorder, describe
 from scrapy_url_is_in.crawl.reloader import Reloader
-from scrapy_url_is_in.crawl.routing import urls_in_meta
+from scrapy_url_is_in.crawl.routing import Route, origin_of, urls_in_meta
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.policy.decision import DEFAULT, INVALID, Decision
 from scrapy_url_is_in.signals import policy_reloaded
-from scrapy_url_is_in.urls import Unreadable, has_disputed_host, with_host
+from scrapy_url_is_in.urls import Unreadable, has_disputed_host, read_url, with_host
 from scrapy_url_is_in.urls.gateways import last_target
 
 logger = logging.getLogger(__name__)
@@ -50,14 +50,15 @@ class Guard:
         """Load the policy. Raises `RuleError`."""
         self.crawler = crawler
         self.config = config
-        self.route = config.router.route
+        self.router = router = config.router
+        self.route = router.route
         path = config.audit_log
         audit = AuditLog(path, crawler, config.audit_fetches) if path else None
-        self.recorder = Recorder(crawler, audit)
+        self.recorder = Recorder(crawler, audit, router.for_logs)
         self._reloader = Reloader(crawler, config, audit, self.halt)
-        self.fetches = FetchRecorder(audit, self.route) if audit and config.audit_fetches else None
+        self.fetches = FetchRecorder(audit, router) if audit and config.audit_fetches else None
         self._has_tagging_lists = any(source.tags for source in config.sources)
-        self._has_shortcut = not (self._has_tagging_lists or config.router.has_own_gateways)
+        self._has_shortcut = not (self._has_tagging_lists or router.has_own_gateways)
         self.reloads = 0
         """How often the rules have changed. Two readings show whether they did in between."""
         self.is_halted = False
@@ -91,52 +92,70 @@ class Guard:
     def judge(self, request: Request) -> Ruling:
         """Decide on all that *request* names: its URL, a gateway's targets and a Host header."""
         url = request.url
-        targets, is_own = self.route(request)
+        route = self.route(request)
         rulings = [
-            Ruling(target, self.decide(url, target=target, ignore_networks=is_own))
-            for target in targets
-        ] or [Ruling(url, self.decide(url))]
+            Ruling(target, self.decide_on_route(url, route, [target])) for target in route.targets
+        ] or [Ruling(url, self.decide_on_route(url, route, []))]
         # The request's own URL must pass too, since the add-on that reads meta may be missing.
         rulings += (Ruling(other, self.decide(other)) for other in urls_in_meta(request))
         for value in request.headers.getlist("Host"):
             header = value.decode(errors="replace")
             try:
                 virtual = with_host(url, header)
+                is_gateway = route.is_for_gateway or self.router.without_key(url) != url
+                name = origin_of(virtual) if is_gateway else virtual
             except Unreadable:
                 return Ruling(url, INVALID)
             if virtual != url:
                 decision = self.policy.decide_host_header(url, header, tagging=self.config.tags)
-                rulings.append(Ruling(virtual, decision))
+                rulings.append(Ruling(name, decision))
         return strictest_ruling(rulings)
 
     def judge_destination(self, request: Request, url: str) -> Ruling:
         """Decide on another *url* that *request* has led to."""
-        targets, is_own = self.route(request)
-        if targets:
-            return Ruling(url, self.decide(request.url, target=url, ignore_networks=is_own))
+        route = self.route(request)
+        if route.is_for_gateway:
+            return Ruling(url, self.decide_on_route(request.url, route, [url]))
         return Ruling(url, self.decide(url))
+
+    def decide_on_route(self, url: str, route: Route, targets: list[str]) -> Decision:
+        """Decide on *url*, as a gateway that fetches just *targets* if its *route* makes it one."""
+        if route.is_for_gateway:
+            return self.decide(url, targets=targets, ignore_networks=route.is_own)
+        return self.decide(url)
 
     def decide(self, url: str, **options: Any) -> Decision:
         """Decide with ``URL_IS_IN_ACTION`` applied. An allowed URL may get no rule named."""
         if has_disputed_host(url):
             return INVALID
         policy = self.policy
-        if not self._has_tagging_lists and "target" not in options and policy.allows(url):
+        if not self._has_tagging_lists and "targets" not in options and policy.allows(url):
             return DEFAULT
         return policy.decide_for_crawl(url, tagging=self.config.tags, **options)
 
-    def decide_address(self, address: str) -> Decision:
-        return self.policy.decide_address(address, tagging=self.config.tags)
+    def judge_addresses(self, url: str, addresses: Iterable[str]) -> Ruling:
+        """Decide on *url* by its host's *addresses*. One that is banned is enough to refuse it."""
+        try:
+            parts = read_url(last_target(url) if url.startswith("s3:") else url)
+        except Unreadable:
+            parts = None
+        port, tagging = parts.port if parts else None, self.config.tags
+        rulings = (
+            Ruling(url, self.policy.decide_address(address, port, tagging=tagging), address)
+            for address in addresses
+        )
+        return strictest_ruling([Ruling(url, DEFAULT), *rulings])
 
     def record(self, request: Request, ruling: Ruling) -> None:
         """Count, log, audit and signal one drop or tag."""
-        self.recorder.drop_or_tag(request, ruling.decision, last_target(ruling.url))
+        self.recorder.drop_or_tag(request, ruling.decision, ruling.url)
 
     def record_discard(self, request: Request, ruling: Ruling) -> None:
-        self.recorder.discard(request, ruling.decision, last_target(ruling.url))
+        self.recorder.discard(request, ruling.decision, ruling.url)
 
     def error_for(self, ruling: Ruling) -> RequestDisallowed:
-        error = RequestDisallowed(last_target(ruling.url), ruling.decision, ruling.address)
+        url = self.router.for_logs(ruling.url)
+        error = RequestDisallowed(url, ruling.decision, ruling.address)
         error.reloads = self.reloads
         return error
 

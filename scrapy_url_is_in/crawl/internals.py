@@ -1,5 +1,6 @@
 """All uses of Scrapy's undocumented names, apart from the hooks in `connections`."""
 
+import copy
 import inspect
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -16,6 +17,7 @@ from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
 from scrapy_url_is_in.errors import RuleError
 
@@ -76,6 +78,33 @@ def wrap_the_queue(
     engine.crawl = arrival
     engine._handle_downloader_output = partial(outcome, engine._handle_downloader_output)
     return schedule
+
+
+def keep_out_of_media_caches(crawler: Crawler, cause: type[Exception]) -> None:
+    """Keep the media pipelines from remembering a failure that has this *cause*.
+
+    They would give it to each later item with that file, for the rest of the crawl.
+    """
+
+    def finish(cache: Callable[..., None], result: object, fingerprint: bytes, info: Any) -> None:
+        cache(result, fingerprint, info)
+        error = result.value if isinstance(result, Failure) else None
+        while error and not isinstance(error, cause):
+            error = error.__context__
+        if error:
+            info.downloaded.pop(fingerprint, None)
+
+    assert crawler.engine
+    for pipeline in getattr(crawler.engine.scraper.itemproc, "middlewares", ()):
+        if cache := getattr(pipeline, "_cache_result_and_execute_waiters", None):
+            pipeline._cache_result_and_execute_waiters = partial(finish, cache)
+
+
+def exact_copy(request: Request) -> Request:
+    """Copy *request* with all that a subclass adds to it, which `Request.replace` may lose."""
+    other = copy.copy(request)
+    other._meta = dict(request.meta)
+    return other
 
 
 def is_open(crawler: Crawler) -> bool:

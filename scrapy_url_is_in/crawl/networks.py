@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from scrapy import Request
 from scrapy.http import Response
@@ -10,11 +11,10 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from scrapy_url_is_in.crawl import connections
 from scrapy_url_is_in.crawl.exceptions import Halted
-from scrapy_url_is_in.crawl.guard import Guard, Ruling, strictest_ruling
+from scrapy_url_is_in.crawl.guard import Guard, Ruling
 from scrapy_url_is_in.crawl.internals import Download, handler_for, handlers_at_start
 from scrapy_url_is_in.crawl.robots import Robots
 from scrapy_url_is_in.errors import RuleError
-from scrapy_url_is_in.policy.decision import DEFAULT, Decision
 from scrapy_url_is_in.urls import Unreadable, read_url
 from scrapy_url_is_in.urls.addresses import is_address
 from scrapy_url_is_in.urls.gateways import last_target
@@ -23,10 +23,17 @@ from scrapy_url_is_in.urls.gateways import last_target
 class BannedAddress(Exception):
     """Stops a connection. It is no `OSError`, which a handler would take for a failure to retry."""
 
-    def __init__(self, address: str, decision: Decision) -> None:
-        super().__init__(address, decision)
-        self.address = address
-        self.decision = decision
+    def __init__(self, ruling: Ruling) -> None:
+        super().__init__(ruling.address, ruling.decision)
+        self.ruling = ruling
+
+
+class Names(NamedTuple):
+    """The names whose addresses a request must pass."""
+
+    by_url: dict[str, str]
+    is_direct: bool
+    """Whether the handler connects to the name itself, and not to a proxy or a gateway."""
 
 
 def name_in(url: str) -> str | None:
@@ -36,12 +43,6 @@ def name_in(url: str) -> str | None:
     except Unreadable:
         return None
     return parts.host if parts and parts.host and not is_address(parts.host) else None
-
-
-def judge_addresses(guard: Guard, url: str, addresses: Sequence[str]) -> Ruling:
-    """Decide on *url* by its host's *addresses*. One that is banned is enough to refuse it."""
-    rulings = (Ruling(url, guard.decide_address(address), address) for address in addresses)
-    return strictest_ruling([Ruling(url, DEFAULT), *rulings])
 
 
 class NetworkBans:
@@ -57,30 +58,40 @@ class NetworkBans:
             for handler in handlers_at_start(guard.crawler):
                 self._hook(handler)
 
-    def name_to_check(self, request: Request) -> str | None:
-        """Return the name that *request* connects to, unless it has none or is exempt."""
+    def names_to_check(self, request: Request, is_foreign: bool) -> Names | None:
+        """Return the names that *request* leads to, unless it has none or is exempt."""
+        if self._robots.is_for_own_gateway(request):
+            targets = self._guard.route(request).targets
+            return Names({url: name for url in targets if (name := name_in(url))}, is_direct=False)
         is_s3 = urlparse_cached(request).scheme == "s3"
         name = name_in(last_target(request.url) if is_s3 else request.url)
-        if name is None or self._robots.is_for_own_gateway(request):
+        if name is None:
             return None
         if request.meta.get("proxy"):
-            handler = handler_for(self._guard.crawler, request)
-            return name if connections.ignores_proxies(handler) else None
-        return name
+            if is_foreign:  # Nothing shows whether the handler will use the proxy.
+                return Names({request.url: name}, is_direct=False)
+            if not connections.ignores_proxies(handler_for(self._guard.crawler, request)):
+                return None
+        return Names({request.url: name}, is_direct=True)
 
-    async def check_ahead(self, request: Request, name: str) -> bool:
+    async def check_ahead(self, request: Request, names: Names) -> bool:
         """Return whether the handler will check as it connects. If not, resolve and check now.
 
         Raises `BannedAddress`.
         """
         try:
-            is_covered = self._hook(handler_for(self._guard.crawler, request))
+            if names.is_direct and self._hook(handler_for(self._guard.crawler, request)):
+                return True
         except RuleError as error:  # The ban came with a reload, or the handler is a lazy one.
             self._guard.halt("url_is_in_unguarded_handler", str(error))
             raise Halted from None
-        if not is_covered:
-            self._check(request, await connections.resolve(name))
-        return is_covered
+        await self.resolve_and_check(request, names)
+        return False
+
+    async def resolve_and_check(self, request: Request, names: Names) -> None:
+        """Raises `BannedAddress`."""
+        for url, name in names.by_url.items():
+            self._check(request, url, await connections.resolve(name))
 
     async def download(self, download: Download, request: Request, is_recorded: bool) -> Response:
         """Download with the hooks at work. Raises `BannedAddress`.
@@ -91,7 +102,7 @@ class NetworkBans:
 
         def check(addresses: Sequence[str]) -> None:
             nonlocal fetches
-            self._check(request, addresses)
+            self._check(request, request.url, addresses)
             if fetches:
                 fetches.before_download(request)
                 fetches = None
@@ -105,11 +116,10 @@ class NetworkBans:
             fetches.before_download(request)
         return response
 
-    def _check(self, request: Request, addresses: Sequence[str]) -> None:
-        ruling = judge_addresses(self._guard, request.url, addresses)
+    def _check(self, request: Request, url: str, addresses: Sequence[str]) -> None:
+        ruling = self._guard.judge_addresses(url, addresses)
         if not ruling.decision.allowed:
-            assert ruling.address
-            raise BannedAddress(ruling.address, ruling.decision)
+            raise BannedAddress(ruling)
         if ruling.decision.tagged and not self._robots.is_robots_request(request):
             self._guard.admit(request, ruling)
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider
+from scrapy.settings.default_settings import SCHEDULER
 from scrapy.utils.asyncio import call_later
 from scrapy.utils.job import job_dir
 from scrapy.utils.request import request_from_dict
@@ -21,7 +22,7 @@ from twisted.python.failure import Failure
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.exceptions import Halted, Refusal, RequestDisallowed
 from scrapy_url_is_in.crawl.guard import Guard
-from scrapy_url_is_in.crawl.internals import is_open, wrap_the_queue
+from scrapy_url_is_in.crawl.internals import exact_copy, is_open, wrap_the_queue
 from scrapy_url_is_in.crawl.robots import Robots
 from scrapy_url_is_in.signals import policy_reloaded
 from scrapy_url_is_in.text import counted, safe
@@ -33,11 +34,14 @@ FILE_NAME = "url_is_in.parked.sqlite"
 _BATCH = 200
 """How many parked requests are looked at before the crawl gets its turn again."""
 
+_IMMUTABLE = (str, bytes, int, float, bool, type(None))
+_REDIRECT_KEYS = ("redirect_urls", "redirect_reasons")
+
 
 class _Parked(NamedTuple):
     request: Request
     url: str | None = None
-    """Another URL that the request led to, if that was refused."""
+    """The URL that was refused, if it is another that the request led to or has an `address`."""
     address: str | None = None
     """The address that was refused, if one was."""
 
@@ -55,6 +59,8 @@ class Parking:
         self._crawler = crawler = guard.crawler
         folder = job_dir(crawler.settings)
         self._store = _Store(crawler, Path(folder, FILE_NAME) if folder else None)
+        self._may_meet_new_bans = bool(folder) or crawler.settings["SCHEDULER"] != SCHEDULER
+        """Whether the queue may know other rules: of another run or worker, or before a reload."""
         self._review: Iterator[tuple[int, _Parked]] | None = None
         self._is_next_batch_due = False
         self._unparked = 0
@@ -63,7 +69,7 @@ class Parking:
         """The request that is on its way from the downloader back to the queue."""
         crawler.signals.connect(self._watch_the_queue, signals.spider_opened)
         crawler.signals.connect(self._begin_review, signals.spider_opened)
-        crawler.signals.connect(self._begin_review, policy_reloaded)
+        crawler.signals.connect(self._note_reload, policy_reloaded)
         crawler.signals.connect(self._finish_review_first, signals.spider_idle)
         crawler.signals.connect(self._close, signals.spider_closed)
 
@@ -73,14 +79,14 @@ class Parking:
     def _note_arrival(self, request: Request) -> None:
         """Mark a request that is disallowed as it enters the queue, if it is not to be parked.
 
-        Before the first reload, no reload can be the cause. After it, only a new request with
-        ``dont_filter`` is marked, because its sender can simply send it again.
+        While the queue has known only one version of the rules, no change can be the cause. After
+        that, only a new request with ``dont_filter`` is marked, as its sender can send it again.
         """
         guard = self._guard
         if request in guard.screened:
             guard.screened.remove(request)
         elif (
-            (request.dont_filter or not guard.reloads)
+            (request.dont_filter or not self._may_meet_new_bans)
             and request is not self._returning
             and not (guard.passes(request) or guard.judge(request).decision.allowed)
         ):
@@ -95,15 +101,16 @@ class Parking:
                 return self._requeue(request)
             if isinstance(outcome.value, Refusal):
                 self._consider(request, outcome.value)
-        elif self._guard.reloads and isinstance(outcome, Request):  # It is a retry or a redirect.
-            self._returning = outcome
+        elif self._may_meet_new_bans and isinstance(outcome, Request):
+            self._returning = outcome  # It is a retry or a redirect.
         return handle(outcome, request)
 
     def _requeue(self, request: Request) -> None:
         """Schedule *request* again, past the dupefilter that has already seen it."""
         if not request.dont_filter:
             # The gate undoes this, so that the request's redirects do not pass the dupefilter too.
-            request = request.replace(dont_filter=True)
+            request = exact_copy(request)
+            request.dont_filter = True
             request.meta[meta.REQUEUED] = True
         self._returning = request
         assert self._crawler.engine
@@ -116,12 +123,11 @@ class Parking:
             return
         is_outdated = refusal.reloads != guard.reloads
         if not guard.judge(request).decision.allowed:
-            parked = _Parked(request)  # It may be from an earlier run, or from another worker.
-        elif not guard.reloads:
+            parked = _Parked(request)
+        elif not self._may_meet_new_bans:
             return
-        elif isinstance(refusal, RequestDisallowed):
-            url = None if refusal.address or is_outdated else refusal.url
-            parked = _Parked(request, url, refusal.address)
+        elif refusal.address or (isinstance(refusal, RequestDisallowed) and not is_outdated):
+            parked = _Parked(request, refusal.url, refusal.address)
         else:
             parked = _Parked(request)
         if is_outdated and self._may_leave(parked):
@@ -135,10 +141,16 @@ class Parking:
         request, url, address = parked
         if not guard.judge(request).decision.allowed:
             return False
-        if (url and not guard.decide(url)) or (address and not guard.decide_address(address)):
+        if address and not guard.judge_addresses(url or request.url, [address]).decision.allowed:
+            return False
+        if url and not address and not guard.decide(url):
             return False
         self._robots.reconsider(request)
         return self._robots.refusal_for(request) is None
+
+    def _note_reload(self) -> None:
+        self._may_meet_new_bans = True
+        self._begin_review()
 
     def _begin_review(self) -> None:
         self._review = iter(self._store)
@@ -182,6 +194,18 @@ class Parking:
         self._store.close()
 
 
+def _is_plain(request: Request) -> bool:
+    """Tell whether a copy would do for *request*: it has no attribute or object of its own."""
+    added = getattr(request, "__dict__", ())
+    # Scrapy makes its lists of redirects anew for each request.
+    values = [value for key, value in request.meta.items() if key not in _REDIRECT_KEYS]
+    return (
+        type(request).__module__.startswith("scrapy.")
+        and all(name[0] == "_" or name in request.attributes for name in added)
+        and all(type(value) in _IMMUTABLE for value in [*values, *request.cb_kwargs.values()])
+    )
+
+
 class _Store:
     """Parked requests, pickled as in Scrapy's disk queues. With no path, in a temporary file."""
 
@@ -190,25 +214,30 @@ class _Store:
         self._crawler = crawler
         self._database: sqlite3.Connection | None = None
         self._in_memory: dict[int, _Parked] = {}
-        """The requests that cannot be written. Their numbers are negative, unlike a row's."""
+        """The requests that a file would change or lose. Unlike rows, they count from -1 down."""
         self._last_in_memory = 0
+        self._has_warned = False
 
     def add(self, parked: _Parked) -> None:
-        try:
-            data = pickle.dumps(parked.request.to_dict(spider=self._crawler.spider), protocol=4)
-            self._open().execute("INSERT INTO parked VALUES (NULL, ?, ?, ?)", (data, *parked[1:]))
-        except (
-            ValueError,
-            TypeError,
-            AttributeError,
-            pickle.PicklingError,
-            sqlite3.Error,
-            OSError,
-        ) as error:
-            if not self._last_in_memory:
-                logger.warning("Some parked requests are kept in memory only: %s", safe(error))
+        # With a JOBDIR the queue has copied the request already, and memory would not last.
+        if not ((self.path or _is_plain(parked.request)) and self._write(parked)):
             self._last_in_memory -= 1
             self._in_memory[self._last_in_memory] = parked
+
+    def _write(self, parked: _Parked) -> bool:
+        try:
+            data = pickle.dumps(parked.request.to_dict(spider=self._crawler.spider), protocol=4)
+            self._read(data)  # Not all that pickles can be unpickled.
+            self._open().execute("INSERT INTO parked VALUES (NULL, ?, ?, ?)", (data, *parked[1:]))
+        except Exception as error:  # Pickling runs the code of any object in the request.
+            if not self._has_warned:
+                logger.warning("Some parked requests are kept in memory only: %s", safe(error))
+            self._has_warned = True
+            return False
+        return True
+
+    def _read(self, data: bytes) -> Request:
+        return request_from_dict(pickle.loads(data), spider=self._crawler.spider)
 
     def remove(self, number: int) -> None:
         if self._in_memory.pop(number, None) is None:
@@ -221,7 +250,7 @@ class _Store:
         while self._exists() and (row := self._open().execute(query, (number,)).fetchone()):
             number, data, url, address = row
             try:
-                request = request_from_dict(pickle.loads(data), spider=self._crawler.spider)
+                request = self._read(data)
             except Exception as error:  # The spider's code has changed since an earlier run.
                 logger.warning("A parked request cannot be read, and stays: %s", safe(error))
             else:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from scrapy import Request
@@ -36,11 +37,15 @@ def describe(decision: Decision) -> dict[str, Any]:
 class Recorder:
     """Records the hits of one crawl, and keeps their lines in the log to a readable number."""
 
-    def __init__(self, crawler: Crawler, audit: AuditLog | None) -> None:
+    def __init__(
+        self, crawler: Crawler, audit: AuditLog | None, for_logs: Callable[[str], str]
+    ) -> None:
+        """*for_logs* gives the URL to name in place of a gateway's, which may hold a key."""
         assert crawler.stats
         self._crawler = crawler
         self._stats = crawler.stats
         self._audit = audit
+        self._for_logs = for_logs
         self._events: Counter[str] = Counter()
         self._lines: Counter[str] = Counter()
 
@@ -86,13 +91,14 @@ class Recorder:
 
     def _write(self, event: Event, request: Request, decision: Decision, url: str) -> None:
         self._events[event] += 1
+        url = self._for_logs(url)
         self._log(event, request, decision, url)
         if self._audit:
             referrer = request.headers.get("Referer")
             self._audit.write(
                 event,
                 url=url,
-                referrer=referrer.decode(errors="replace") if referrer else None,
+                referrer=self._for_logs(referrer.decode(errors="replace")) if referrer else None,
                 **describe(decision),
             )
 

@@ -54,6 +54,8 @@ class Robots:
         self._is_obeyed = guard.crawler.settings.getbool("ROBOTSTXT_OBEY")
         self.refused: dict[str, RefusedRobotsTxt] = {}
         """The sites that are read as ``Disallow: /``, by netloc."""
+        self._last_refused: dict[str, RefusedRobotsTxt] = {}
+        """The same, kept for the requests that waited, even once a site is asked again."""
 
     def is_robots_request(self, request: Request) -> bool:
         """Tell whether *request* is Scrapy's own for a robots.txt, or a redirect of that."""
@@ -74,12 +76,12 @@ class Robots:
         if not self.is_robots_request(request):
             return self._guard.judge(request)
         url = request.url
-        targets, is_own = self._guard.route(request)
-        if targets:  # An add-on sends it through a gateway, on which only a ban counts.
-            decision = self._guard.decide(url, target="about:blank", ignore_networks=is_own)
+        route = self._guard.route(request)
+        if route.is_for_gateway:  # An add-on sends it through one, on which only a ban counts.
+            decision = self._guard.decide_on_route(url, route, [])
             if not decision.allowed:
                 return Ruling(url, decision)
-        return self.judge_destination(request, targets[0] if targets else url)
+        return self.judge_destination(request, route.targets[0] if route.targets else url)
 
     def judge_destination(self, request: Request, url: str) -> Ruling:
         if not self.is_robots_request(request):
@@ -94,24 +96,39 @@ class Robots:
             requests += waiting if url == request.url else ()
         return any(self._guard.route(one).is_own for one in requests)
 
+    def through_a_proxy(self, request: Request) -> Request | None:
+        """Return a robots.txt *request* with the proxy of a request that waits for it, if any has.
+
+        Scrapy asks without that proxy, and so may meet a banned address that the page would not.
+        """
+        if request.meta.get("proxy") or not self.is_robots_request(request):
+            return None
+        for page in self._waiting_for(request.meta[meta.ROBOTS_REQUEST].url):
+            if proxy := page.meta.get("proxy"):
+                again = request.replace(meta={**request.meta, "proxy": proxy})
+                if credentials := page.headers.get("Proxy-Authorization"):
+                    again.headers["Proxy-Authorization"] = credentials
+                return again
+        return None
+
     def refuse(self, request: Request, ruling: Ruling) -> Response:
         """Raise `RequestDisallowed`, or answer Scrapy with a robots.txt that forbids all."""
         if not self.is_robots_request(request):
             raise self._guard.error_for(ruling)
         url = request.meta[meta.ROBOTS_REQUEST].url
         netloc = url.split("/")[2]
-        refused = self.refused[netloc] = RefusedRobotsTxt(url, ruling, self._guard.reloads)
+        refused = RefusedRobotsTxt(url, ruling, self._guard.reloads)
+        self.refused[netloc] = self._last_refused[netloc] = refused
         # Scrapy gives the answer to only some of the requests that wait for it, and lets the others
         # through. The mark stays on them even if an add-on then changes their URL.
-        for other in self._requests_obeying_robots():
-            if urlparse_cached(other).netloc == netloc:
-                other.meta[meta.ROBOTS_REFUSED] = netloc
+        for other in self._waiting_for(url):
+            other.meta[meta.ROBOTS_REFUSED] = netloc
         if not refused.bans_the_site:
             self._guard.recorder.warn(
                 "robots",
                 "Reading %s as 'Disallow: /', because %s is disallowed (%s)",
                 shown(url),
-                shown(ruling.url),
+                shown(self._guard.router.for_logs(ruling.url)),
                 ruling.decision,
             )
         request.meta["dont_cache"] = True
@@ -121,24 +138,33 @@ class Robots:
     def refusal_for(self, request: Request) -> RefusedRobotsTxt | None:
         """Return why *request* has no robots.txt to obey, if it has none."""
         if meta.ROBOTS_REFUSED in request.meta:
-            return self.refused.get(request.meta[meta.ROBOTS_REFUSED])
+            return self._last_refused.get(request.meta[meta.ROBOTS_REFUSED])
         return (
             None if _ignores_robots(request) else self.refused.get(urlparse_cached(request).netloc)
         )
 
+    def address_ban(self, refused: RefusedRobotsTxt) -> Ruling | None:
+        """Return the ban on the address that was *refused*, if there was one and it stands."""
+        url, _, address = refused.ruling
+        ruling = self._guard.judge_addresses(url, [address] if address else [])
+        return None if ruling.decision.allowed else ruling
+
     def reconsider(self, request: Request) -> None:
-        """Have Scrapy ask again for the robots.txt of *request*, if the rules now let it."""
+        """Have Scrapy ask again for the robots.txt of *request*, if it may now be read."""
         refused = self.refusal_for(request)
         if refused:
-            url, _, address = refused.ruling
-            if address and not self._guard.decide_address(address).allowed:
-                return
-            if not self._decide(RobotsRequest(refused.url, [request]), url).allowed:
-                return
             netloc = refused.url.split("/")[2]
-            if not forget_robots_txt(self._guard.crawler, netloc):
+            # A name can move at any time, so its address is tried again for each request that
+            # will wait for the answer. One that an add-on has sent on to a gateway will not.
+            will_wait = not _ignores_robots(request) and urlparse_cached(request).netloc == netloc
+            if not will_wait and self.address_ban(refused):
                 return
-            del self.refused[netloc]
+            if not self._decide(RobotsRequest(refused.url, [request]), refused.ruling.url).allowed:
+                return
+            if netloc in self.refused:
+                if not forget_robots_txt(self._guard.crawler, netloc):
+                    return
+                del self.refused[netloc]
         request.meta.pop(meta.ROBOTS_REFUSED, None)
 
     def _decide(self, robots: RobotsRequest, url: str) -> Decision:
@@ -154,6 +180,11 @@ class Robots:
             url, scope=not is_redirect, ignore_catch_all=is_redirect, ignore_paths=is_same_site
         )
         return DEFAULT if decision.allowed else decision
+
+    def _waiting_for(self, robots_url: str) -> Iterator[Request]:
+        netloc = robots_url.split("/")[2]
+        requests = self._requests_obeying_robots()
+        return (one for one in requests if urlparse_cached(one).netloc == netloc)
 
     def _requests_obeying_robots(self) -> Iterator[Request]:
         return (

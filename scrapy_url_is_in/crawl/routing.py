@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from scrapy import Request
 from scrapy.settings import BaseSettings
@@ -13,7 +14,14 @@ from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.text import shown
 from scrapy_url_is_in.urls import Unreadable, read_url, split_target
-from scrapy_url_is_in.urls.gateways import field_values, targets_of, zyte_targets
+from scrapy_url_is_in.urls.gateways import (
+    field_values,
+    last_target,
+    targets_of,
+    to_fetch,
+    urls_fetched,
+    zyte_targets,
+)
 
 if TYPE_CHECKING:
     from scrapy_url_is_in.matchers.urls import URLMatcher
@@ -21,15 +29,20 @@ if TYPE_CHECKING:
 SETTING = "URL_IS_IN_GATEWAYS"
 
 _DEFAULT_SPLASH_URL = "http://127.0.0.1:8050"
+_SPLASH_ENDPOINT = r"/+(?:render\.[a-z]+|execute|run)/?"
 
 
 class Route(NamedTuple):
     """What a request asks a gateway to fetch."""
 
     targets: Sequence[str]
-    """Empty for an ordinary request."""
+    """Empty for an ordinary request, and for a script that Splash runs on a blank page."""
     is_own: bool = False
     """Whether the project has set the gateway up, which exempts it from bans on networks."""
+
+    @property
+    def is_for_gateway(self) -> bool:
+        return bool(self.targets or self.is_own)
 
 
 class Router:
@@ -43,22 +56,60 @@ class Router:
         self.has_own_gateways = bool(self._configured or self._splash_server)
 
     def route(self, request: Request) -> Route:
-        url = request.url
-        names = [name for pattern, names in self._configured if url in pattern for name in names]
-        if self._is_for_splash(request):
-            names.append("url")
-        common = targets_of(url, request.body)
-        if names and (targets := field_values(names, split_target(url)[1], request.body)):
-            return Route(list(dict.fromkeys([*targets, *common])), is_own=True)
-        return Route(common)
+        url, body = request.url, request.body
+        targets = self._configured_targets(url, body)
+        is_own = bool(targets)
+        if splash_url := self._splash_url_for(request):
+            asked = field_values(["url"], split_target(url)[1], body)
+            targets += to_fetch(asked)
+            # A link cannot have a body, so only the project can ask for a blank page.
+            is_own |= bool(targets or (asked and body)) and _renders(url, splash_url)
+        common = targets_of(url, body)
+        return Route(list(dict.fromkeys(targets + common)) if targets else common, is_own)
 
-    def _is_for_splash(self, request: Request) -> bool:
+    def for_logs(self, url: str) -> str:
+        """Return the URL that logs name for *url*. For a gateway's, that is its last target."""
+        return last_target([*self._configured_targets(url), self.without_key(url)][0])
+
+    def urls_fetched(self, url: str, targets: Sequence[str] = ()) -> list[str]:
+        """Return what a request for *url* fetches, with each gateway named by its origin."""
+        targets = targets or self._configured_targets(url)
+        return list(dict.fromkeys(map(self.without_key, urls_fetched(url, targets))))
+
+    def without_key(self, url: str) -> str:
+        """Cut a URL of ``URL_IS_IN_GATEWAYS`` down to its origin, as the rest may hold a key."""
+        return origin_of(url) if self._fields_of(url) else url
+
+    def _fields_of(self, url: str) -> list[str]:
+        return [name for pattern, names in self._configured if url in pattern for name in names]
+
+    def _configured_targets(self, url: str, body: bytes = b"") -> list[str]:
+        names = self._fields_of(url)
+        return to_fetch(field_values(names, split_target(url)[1], body)) if names else []
+
+    def _splash_url_for(self, request: Request) -> str | None:
+        """Return the URL of the Splash server that *request* goes to, if it goes to one."""
         options = request.meta.get(meta.SPLASH)
         if isinstance(options, Mapping) and request.meta.get("_splash_processed"):
             base = options.get("splash_url") or self._splash_url or _DEFAULT_SPLASH_URL
-            if _server(request.url) == _server(urljoin(base, options.get("endpoint", ""))):
-                return True
-        return self._splash_server is not None and _server(request.url) == self._splash_server
+            endpoint: str = urljoin(base, options.get("endpoint", ""))
+            if _server(request.url) == _server(endpoint):
+                return endpoint
+        is_for_splash = self._splash_server and _server(request.url) == self._splash_server
+        return self._splash_url if is_for_splash else None
+
+
+def origin_of(url: str) -> str:
+    """Return *url* with no credentials, path or query. Raises `Unreadable`."""
+    parts = read_url(url)
+    return f"{parts.origin}/" if parts else url
+
+
+def _renders(url: str, splash_url: str) -> bool:
+    """Tell whether *url* is that of an endpoint which renders, unlike ``/_debug`` or ``/_gc``."""
+    path, base = urlsplit(url).path, urlsplit(splash_url).path
+    is_below = re.fullmatch(f"(?:{re.escape(base.rstrip('/'))})?{_SPLASH_ENDPOINT}", path)
+    return bool(is_below or (path == base and path.strip("/")))
 
 
 def urls_in_meta(request: Request) -> list[str]:

@@ -86,13 +86,13 @@ class Policy:
         """Tell for each of *urls* whether it may be fetched. A null may not.
 
         An Arrow, Polars or pandas column gives a ``pyarrow.BooleanArray``. Any other iterable gives
-        a list.
+        a list. Raises `TypeError` for a value that is neither a string nor a null.
         """
         if isinstance(urls, str | bytes):
             raise TypeError("allows_many takes many URLs. For one, use allows.")
         if type(urls).__module__.partition(".")[0] not in _COLUMN_PACKAGES:
             allows = self.allows
-            return [isinstance(url, str) and allows(url) for url in urls]
+            return [allows(url) if isinstance(url, str) else _refuse_null(url) for url in urls]
         try:
             from scrapy_url_is_in.policy.arrow import allowed_rows
         except ImportError as error:
@@ -107,7 +107,7 @@ class Policy:
         self,
         url: str,
         *,
-        target: str | None = None,
+        targets: Sequence[str] | None = None,
         scope: bool = True,
         tagging: bool = False,
         ignore_catch_all: bool = False,
@@ -116,10 +116,10 @@ class Policy:
     ) -> Decision:
         """Decide on *url*, with the options that a crawl needs.
 
-        A *target* makes *url* a gateway that is asked to fetch it. Without one, the targets of the
-        common gateways are read from *url*. With *tagging*, what the rules or the scope disallow
-        is tagged and allowed. The last three options leave out, for *url* but not for a target,
-        the rules for a bare ``*``, those with a path or a regex, and those for a network.
+        With *targets*, even none, *url* is a gateway that is asked to fetch them. Otherwise those
+        of the common gateways are read from *url*. With *tagging*, what the rules or the scope
+        disallow is tagged and allowed. The last three options leave out, for *url* but not for a
+        target, the rules for a bare ``*``, those with a path or a regex, and those for a network.
         """
         try:
             matches = self._own_matches(url)
@@ -133,19 +133,21 @@ class Policy:
                     and not (ignore_paths and match.pattern.target)
                     and not (ignore_networks and isinstance(match.pattern.hosts, Network))
                 ]
-            targets = [target] if target else self._targets(url)
+            targets = self._targets(url) if targets is None else targets
             return self._judge(matches, targets, scope, tagging)
         except Unreadable:
             return INVALID
 
-    def decide_address(self, address: str, *, tagging: bool = False) -> Decision:
-        """Decide on a connection to the *address* that a name resolved to.
+    def decide_address(
+        self, address: str, port: int | None = None, *, tagging: bool = False
+    ) -> Decision:
+        """Decide on a connection to a *port* of the *address* that a name resolved to.
 
         Only the rules for networks count, and no scope needs to cover it.
         """
         address = address.partition("%")[0]  # An IPv6 address may name its interface.
         try:
-            matches = self._search.host_matches(Url("", normal_host(bracketed(address)), None, ""))
+            matches = self._search.host_matches(Url("", normal_host(bracketed(address)), port, ""))
         except Unreadable:
             return INVALID
         networks = [match for match in matches if isinstance(match.pattern.hosts, Network)]
@@ -168,14 +170,14 @@ class Policy:
             return None
         urls = [url]
         for _ in range(MAX_NESTING):
-            urls = [target for one in urls for target in self._targets(one)]
+            urls = [target for one in urls for target in self._targets(one) or ()]
             matches += (match for one in urls for match in self._own_matches(one) or ())
         return matches
 
     def _judge(
         self,
         matches: list[Match],
-        targets: list[str],
+        targets: Sequence[str] | None,
         scope: bool,
         tagging: bool,
         admitted: frozenset[int] = frozenset(),
@@ -183,7 +185,7 @@ class Policy:
     ) -> Decision:
         """Decide on a URL behind *depth* gateways, which are in the *admitted* scopes."""
         roles = self._roles
-        if not targets:
+        if targets is None:
             return roles.judge(matches, scope=scope, tagging=tagging, admitted=admitted)
         if depth == MAX_NESTING:
             return INVALID
@@ -192,17 +194,17 @@ class Policy:
         admitted |= roles.scopes_admitting(matches)
         inner = [
             self._judge(found, self._targets(target), scope, tagging, admitted, depth + 1)
-            if (found := self._own_matches(target)) is not None
-            else DEFAULT
             for target in targets
+            if (found := self._own_matches(target)) is not None
         ]
         return strictest([*inner, own])
 
     def _answers(self, data: bytes, offsets: memoryview) -> bytearray:
         return self._search.answers(data, offsets)
 
-    def _targets(self, url: str) -> list[str]:
-        return targets_of(url) if self._reads_gateways else []
+    def _targets(self, url: str) -> list[str] | None:
+        """Return what *url* asks a common gateway to fetch, or ``None`` for an ordinary URL."""
+        return (self._reads_gateways and targets_of(url)) or None
 
     def _own_matches(self, url: str) -> list[Match] | None:
         parts = read_url(url)
@@ -230,8 +232,12 @@ class AllOf(Policy):
     def decide_for_crawl(self, url: str, **options: Any) -> Decision:
         return strictest(policy.decide_for_crawl(url, **options) for policy in self._policies)
 
-    def decide_address(self, address: str, *, tagging: bool = False) -> Decision:
-        return strictest(one.decide_address(address, tagging=tagging) for one in self._policies)
+    def decide_address(
+        self, address: str, port: int | None = None, *, tagging: bool = False
+    ) -> Decision:
+        return strictest(
+            policy.decide_address(address, port, tagging=tagging) for policy in self._policies
+        )
 
     def matches(self, url: str) -> list[Match] | None:
         found = [policy.matches(url) for policy in self._policies]
@@ -243,3 +249,12 @@ class AllOf(Policy):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._policies,)
+
+
+def _refuse_null(value: object) -> bool:
+    """Return the verdict on a null. Raises `TypeError` for anything else."""
+    kind = type(value).__name__  # The types of NumPy and pandas are known by name alone.
+    is_nan = kind.startswith("float") and str(value) == "nan"
+    if value is None or is_nan or kind in ("NAType", "NaTType"):
+        return False
+    raise TypeError(f"allows_many takes strings and nulls, not {kind}.")

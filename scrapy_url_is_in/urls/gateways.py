@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from urllib.parse import parse_qsl, unquote
 
 from scrapy_url_is_in.urls import Unreadable, Url, read_url
@@ -23,15 +23,25 @@ _WAYBACK_HOSTS = ("archive.org", "www.archive.org", "web.archive.org", "wayback.
 GATEWAY_DOMAINS = frozenset(".".join(host.split(".")[-2:]) for host in (*_FIELDS, *_WAYBACK_HOSTS))
 """The last two labels of every common gateway's host. The only other gateway is ``s3://``."""
 
+_SLASH = r"(?:/|%2f)"
 # These look a target up in the archive, or submit it.
 _WAYBACK_API = re.compile(
-    r"/+(?:cdx(?:/search/cdx)?|wayback/available|web/timemap(?:/[a-z]+)?|save)/*", re.IGNORECASE
+    r"/+(?:cdx(?:/+search/+cdx)?|wayback/+available|web/+timemap(?:/+[a-z]+)?|save)/*".replace(
+        "/", _SLASH
+    ),
+    re.IGNORECASE,
 )
-# These are followed by the target. A timestamp may end in a wildcard, or a modifier such as "id_".
+# A timestamp may end in a wildcard, or a modifier such as "id_".
+_TIME = r"(?:[\d*-]|%2a)*(?:[a-z]{0,2}_)?/+"
+# These are followed by the target. The oldest links have the timestamp alone.
 _WAYBACK_PREFIX = re.compile(
-    r"/+(?:web/+(?:timemap/[a-z]+/+|[\d*-]*(?:[a-z]{2}_)?/+)?|save/+(?:_embed/)?)", re.IGNORECASE
+    rf"/+(?:web/+(?:timemap/+[a-z]+/+|{_TIME})?|save/+(?:_embed/+)?|(?=[\d*]|%2a){_TIME})".replace(
+        "/", _SLASH
+    ),
+    re.IGNORECASE,
 )
-_WAYBACK_SCHEME = re.compile(r"^(https?):/*", re.IGNORECASE)
+_WAYBACK_SCHEME = re.compile(r"^(?:(https?):/*)+", re.IGNORECASE)
+_PARENT = re.compile(r"\A[^?]*[/\\]\.\.(?:[/\\?]|\Z)")
 _ESCAPED_SCHEME = re.compile(r"https?%3a", re.IGNORECASE)
 
 
@@ -44,14 +54,26 @@ def targets_of(url: str, body: bytes = b"") -> list[str]:
     if parts is None:
         return []
     if url.lstrip()[:5].lower() == "s3://" and parts.host:
-        return [f"https://{parts.host}.s3.amazonaws.com{_path_and_query(parts)}"]
+        return [f"https://{parts.host}.s3.amazonaws.com{_path_and_query(parts, parts.path)}"]
     if parts.host in _FIELDS:
         targets = field_values(_FIELDS[parts.host], parts.query, body)
         more = zyte_targets(dict(_body_fields(body))) if parts.host == "api.zyte.com" else []
-        return list(dict.fromkeys(targets + more))
+        return to_fetch(targets + more)
     if parts.host in _WAYBACK_HOSTS:
-        return _wayback_targets(parts, body)
+        return to_fetch(_wayback_targets(parts, body))
     return []
+
+
+def to_fetch(urls: Iterable[str]) -> list[str]:
+    """Return each of *urls* once, less those that fetch nothing, such as ``about:blank``."""
+    return [url for url in dict.fromkeys(urls) if not _fetches_nothing(url)]
+
+
+def _fetches_nothing(url: str) -> bool:
+    try:
+        return read_url(url) is None
+    except Unreadable:
+        return False
 
 
 def last_target(url: str) -> str:
@@ -122,11 +144,22 @@ def _body_fields(body: bytes) -> list[tuple[str, object]]:
 
 
 def _wayback_targets(parts: Url, body: bytes) -> list[str]:
-    if _WAYBACK_API.fullmatch(parts.path):
-        targets = field_values(("url",), parts.query, body)
-    elif prefix := _WAYBACK_PREFIX.match(parts.path):
-        has_target = prefix.end() < len(parts.path)
-        targets = [_path_and_query(parts)[prefix.end() :]] if has_target else []
+    """Read the path as a server resolves it, and also as it stands if ".." takes a part away."""
+    resolved = parts.targets[-1]
+    targets = _targets_in_archive(resolved, body)
+    unresolved = _path_and_query(parts, unquote(parts.path))
+    if _PARENT.search(unresolved) and (others := _targets_in_archive(unresolved, body)):
+        # With no target it is one of the archive's own pages, which must be allowed as well.
+        targets = [*(targets or [parts.origin + resolved]), *others]
+    return targets
+
+
+def _targets_in_archive(path_and_query: str, body: bytes) -> list[str]:
+    path, _, query = path_and_query.partition("?")
+    if _WAYBACK_API.fullmatch(path):
+        targets = field_values(("url",), query, body)
+    elif (prefix := _WAYBACK_PREFIX.match(path)) and prefix.end() < len(path):
+        targets = [path_and_query[prefix.end() :]]
     else:
         return []
     return [_as_wayback_reads(target) for target in targets]
@@ -139,5 +172,5 @@ def _as_wayback_reads(target: str) -> str:
     return _WAYBACK_SCHEME.sub(r"\1://", target).removeprefix("*.").removesuffix("*")
 
 
-def _path_and_query(parts: Url) -> str:
-    return f"{parts.path}?{parts.query}" if parts.query else parts.path
+def _path_and_query(parts: Url, path: str) -> str:
+    return f"{path}?{parts.query}" if parts.query else path

@@ -7,6 +7,7 @@ from scrapy import Request, Spider, signals
 from scrapy.exceptions import DontCloseSpider, IgnoreRequest
 from scrapy.http import HtmlResponse
 from scrapy.utils.asyncio import create_looping_call
+from scrapy.utils.misc import build_from_crawler, load_object
 
 import scrapy_url_is_in
 
@@ -150,3 +151,26 @@ class UrllibHandler:
 
     async def close(self):
         pass
+
+
+class RetryingHandler:
+    """Another project's download handler, which asks Scrapy's up to three times."""
+
+    lazy = True
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        handler = cls()
+        inner = load_object(crawler.settings["DOWNLOAD_HANDLERS_BASE"]["http"])
+        handler.inner = build_from_crawler(inner, crawler)
+        return handler
+
+    async def download_request(self, request):
+        for _ in range(3):
+            response = await self.inner.download_request(request)
+            if response.status == 200:
+                break
+        return response
+
+    async def close(self):
+        await self.inner.close()

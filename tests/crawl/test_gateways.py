@@ -4,7 +4,7 @@ import json
 import threading
 from io import BytesIO
 from pathlib import Path
-from urllib.parse import parse_qs, quote, urlsplit
+from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 import pytest
 from scrapy import FormRequest, Request
@@ -13,7 +13,8 @@ from scrapy.http import JsonRequest
 from scrapy.utils.misc import build_from_crawler, load_object
 from w3lib.url import canonicalize_url
 
-from scrapy_url_is_in import RuleError
+from scrapy_url_is_in import RequestDisallowed, RuleError
+from tests.crawl.results import records
 from tests.crawl.spiders import Follower, Scripted, lines, own_stats, write_deny_list
 from tests.docs.manual import blocks
 from tests.support.extras import require
@@ -188,7 +189,9 @@ def test_a_takedown_stops_what_waits_for_a_gateway(crawl, site, service, addon, 
     )
     assert service.targets == [urls[0], OK]
     assert sorted(error.url for error in crawler.spider.errors) == urls
-    assert (audited("drop"), audited("discard")) == (urls[1:], urls[:1])
+    # Only Splash is reached through Scrapy's own handler, whose download is not cancelled.
+    late = int("SPLASH_URL" in addon)
+    assert (audited("drop"), audited("discard")) == (urls[late:], urls[:late])
     pages = [url for url in audited("fetch") if urlsplit(url).path != "/"]
     gateways = [urlsplit(url).hostname for url in audited("fetch") if url not in pages]
     assert (pages, gateways) == ([OK, urls[0]], [urlsplit(url).hostname for url in site.fetched])
@@ -296,6 +299,91 @@ def test_zyte_api(crawl, site, service, mode):
     )
     assert service.targets == [OK]
     assert [error.url for error in crawler.spider.errors] == [BAD] * 4
+
+
+def test_a_takedown_stops_the_retries_of_zyte_api(crawl, site, mode):
+    require(modules=["scrapy_zyte_api"])
+    if mode != "asyncio":
+        pytest.skip("the add-on needs the asyncio reactor")
+    from tenacity import AsyncRetrying, stop_after_attempt
+
+    answer = threading.Event()
+    site.pages["/extract"] = lambda handler: answer.wait(60) and Page("{}", 520)
+
+    def script(spider):
+        retrying = AsyncRetrying(stop=stop_after_attempt(3), reraise=True)
+        options = {"zyte_api": {"browserHtml": True}, "zyte_api_retry_policy": retrying}
+        visited = spider.visit(BAD, meta=options)
+        yield lambda: site.fetched
+        yield spider.deny("bad.test")
+        answer.set()
+        yield visited
+
+    crawler = crawl(
+        spider=Scripted,
+        script=script,
+        ADDONS={"scrapy_url_is_in.Addon": 100, "scrapy_zyte_api.Addon": 500},
+        ZYTE_API_KEY=KEY,
+        ZYTE_API_URL=f"{site.url}/",
+        URL_IS_IN_DENY=write_deny_list(),
+    )
+    assert len(site.fetched) == 1
+    assert [type(error) for error in crawler.spider.errors] == [RequestDisallowed]
+    assert own_stats(crawler)["parked"] == 1
+
+
+def test_other_spellings_of_the_wayback_machine(crawl, site):
+    starts = ["/%77eb/2020/", "/20200101000000/", "/./web/2020/", "/web/2020/ok.test/../"]
+    urls = [f"http://web.archive.org{start}bad.test/" for start in starts]
+    crawl(*urls, OK, URL_IS_IN_DENY=lines("bad.test"))
+    assert site.fetched == [OK]
+
+
+ONLY_OK = [
+    {"URL_IS_IN_ALLOW": lines("ok.test")},
+    {"URL_IS_IN_RULES": lines("* DISALLOWED", "ok.test ALLOWED")},
+]
+
+
+@pytest.mark.parametrize("rules", ONLY_OK, ids=["scope", "star"])
+def test_a_target_that_fetches_nothing_admits_no_link(crawl, site, rules):
+    starts = ["web.archive.org/web/2020/", "api.test/?url=", "splash.test/render.html?url="]
+    targets = ["about:blank", "data:,x"]
+    site.pages[OK] = links(*(f"http://{start}{one}" for start in starts for one in targets))
+    crawl(OK, URL_IS_IN_GATEWAYS={"api.test": "url"}, SPLASH_URL="http://splash.test", **rules)
+    assert site.fetched == [OK]
+
+
+def test_splash_may_run_a_script_on_a_blank_page(crawl, service):
+    require(modules=["scrapy_splash"])
+    from scrapy_splash import SplashRequest
+
+    script = SplashRequest(None, endpoint="execute", splash_url="http://127.0.0.2:8050")
+    rules = {**ONLY_OK[0], "URL_IS_IN_DENY": lines("127.0.0.0/8")}
+    crawler = crawl(spider=sending(script), **rules, **ADDONS["scrapy_splash"][1])
+    assert (service.targets, len(crawler.spider.responses)) == (["about:blank"], 1)
+
+
+def test_no_record_has_the_key_of_a_gateway_or_the_password_of_a_target(crawl, site, log):
+    gateway = f"http://api.test/{KEY}/get?id={KEY}"
+    first = f"{gateway}&url={OK}"
+    target = quote(f"http://user:123/{KEY}@ok.test/", safe="")
+    second = f"http://ok.test/login?next={target}"
+    site.pages |= dict.fromkeys([first, gateway, second, unquote(second)], links(BAD))
+    spider = sending(
+        *map(Request, [first, gateway, second]),
+        Request(f"{first}/2", headers={"Host": "bad.test"}),
+    )
+    crawl(
+        spider=spider,
+        URL_IS_IN_GATEWAYS={"api.test": "url"},
+        URL_IS_IN_DENY=lines("bad.test"),
+        URL_IS_IN_AUDIT_LOG="audit.jsonl",
+    )
+    assert len(site.fetched) == 3  # aiohttp sends the second with fewer escapes.
+    assert KEY not in "".join([Path("audit.jsonl").read_text(), *log("WARNING"), *log("INFO")])
+    drops = {(one["url"], one["referrer"]) for one in records("audit.jsonl") if "referrer" in one}
+    assert drops >= {(BAD, OK), (BAD, "http://api.test/"), ("http://bad.test/", None)}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,14 @@ from scrapy.utils.misc import load_object
 
 from scrapy_url_is_in import RequestDisallowed, RuleError
 from tests.crawl.servers import BANNED, GOOD, NETWORK, Resolver, Servers
-from tests.crawl.spiders import Scripted, UrllibHandler, lines, own_stats, write_deny_list
+from tests.crawl.spiders import (
+    RetryingHandler,
+    Scripted,
+    UrllibHandler,
+    lines,
+    own_stats,
+    write_deny_list,
+)
 from tests.docs.manual import blocks
 from tests.support.tls import make_certificate
 
@@ -275,6 +282,90 @@ def test_a_gateway_is_exempt_but_not_its_other_pages(crawl, serve, host):
     )
     assert [path for _, path in servers.fetched] == ["/robots.txt", "/?url=http://a.test/"]
     assert [pattern for _, pattern in refusals(crawler)] == [NETWORK]
+
+
+def test_a_proxy_does_not_exempt_a_handler_that_may_ignore_it(crawl, serve, monkeypatch):
+    servers = serve()
+    monkeypatch.setattr(Unparsed, "request_options", {"meta": {"proxy": servers.url(GOOD)}})
+    urls = servers.url("inside.test"), servers.url("good.test")
+    crawler = crawl(**visiting(*urls), DOWNLOAD_HANDLERS={"http": UrllibHandler}, **DENY)
+    assert servers.connections == [GOOD]
+    assert refusals(crawler) == [(BANNED, NETWORK)]
+
+
+def test_the_proxy_of_another_projects_handler_is_exempt(crawl, serve, monkeypatch):
+    servers = serve()
+    monkeypatch.setenv("http_proxy", servers.url("inside.test"))
+    crawl(**visiting("http://good.test/"), DOWNLOAD_HANDLERS={"http": RetryingHandler}, **DENY)
+    assert servers.fetched == [(BANNED, "http://good.test/")]
+
+
+@pytest.mark.parametrize("host", ["inside.test", BANNED])
+def test_splash_is_exempt_only_to_render_what_is_outside_the_network(crawl, serve, host):
+    servers = serve()
+    paths = [
+        "/render.html?url=http://good.test/",
+        "/render.html?url=http://inside.test/",
+        "/render.html?url=about:x",
+        "/_debug?url=about:x",
+        "/_debug?url=http://good.test/",
+        "/_debug/render.html?url=http://good.test/",
+    ]
+    urls = [servers.url(host, path) for path in paths]
+    crawler = crawl(**visiting(*urls), SPLASH_URL=servers.url(host), **DENY)
+    assert servers.fetched == [(BANNED, paths[0])]
+    assert [pattern for _, pattern in refusals(crawler)] == [NETWORK] * 5
+    assert crawler.spider.errors[0].url == "http://inside.test/"
+
+
+def test_a_network_with_a_port(crawl, serve):
+    banned, other = serve(), serve()
+    urls = [one.url(host) for one in (banned, other) for host in ("inside.test", BANNED)]
+    crawl(**visiting(*urls), URL_IS_IN_DENY=lines(f"{NETWORK}:{banned.port}"))
+    assert (banned.connections, other.fetched) == ([], [(BANNED, "/")] * 2)
+
+
+def test_robots_txt_is_asked_for_again_once_its_name_has_moved(crawl, serve, resolver):
+    servers = serve()
+
+    def script(spider):
+        yield spider.visit(servers.url("inside.test", "/1"))
+        resolver.answers["inside.test"] = [GOOD]
+        yield spider.visit(servers.url("inside.test", "/2"))
+
+    # Unlike aiohttp, this handler keeps no addresses.
+    handlers = {"DOWNLOAD_HANDLERS": {"http": UrllibHandler}}
+    crawl(spider=Unparsed, script=script, ROBOTSTXT_OBEY=True, **handlers, **DENY)
+    assert servers.fetched == [(GOOD, "/robots.txt"), (GOOD, "/2")]
+
+
+def test_robots_txt_at_a_banned_address_is_read_through_the_proxy_of_a_page(crawl, serve):
+    servers = serve()
+    robots, *pages = (
+        servers.url("inside.test", path) for path in ("/robots.txt", "/1", "/2", "/3")
+    )
+
+    def script(spider):
+        yield spider.visit(pages[0])
+        yield spider.visit(pages[1], meta={"proxy": servers.url(GOOD)})
+        yield spider.visit(pages[2])
+
+    crawler = crawl(spider=Unparsed, script=script, ROBOTSTXT_OBEY=True, **DENY)
+    assert servers.fetched == [(GOOD, robots), (GOOD, pages[1])]
+    assert refusals(crawler) == [(BANNED, NETWORK)] * 2
+
+
+# Scrapy 2.14 leaves an empty queue's files open.
+@pytest.mark.filterwarnings("ignore:.*requests.queue:pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.filterwarnings("ignore:.*requests.queue:ResourceWarning")
+@pytest.mark.parametrize("robots", [False, True], ids=["", "robots"])
+def test_what_a_network_ban_drops_waits_in_the_jobdir(crawl, serve, robots):
+    servers, settings = serve(), {"JOBDIR": "job", "ROBOTSTXT_OBEY": robots}
+    crawl(**visiting(servers.url("inside.test")), **settings, **DENY)
+    crawl(**visiting(), **settings, **DENY)
+    assert servers.connections == []
+    crawl(**visiting(), **settings, URL_IS_IN_DENY=lines("other.test"))
+    assert servers.fetched[robots:] == [(BANNED, "/")]
 
 
 def test_the_example_in_the_manual(crawl, serve):

@@ -1,15 +1,17 @@
 """Requests that enter the queue while a mistaken ban stands, and the file that keeps them."""
 
+import multiprocessing
 import os
 import threading
 from pathlib import Path
 
 import pytest
 from scrapy import Request
+from scrapy.core.scheduler import Scheduler
 
 from scrapy_url_is_in.crawl.middlewares import _guard_of
 from scrapy_url_is_in.crawl.parking import FILE_NAME
-from tests.crawl.spiders import Scripted, own_stats, write_deny_list
+from tests.crawl.spiders import Scripted, lines, own_stats, write_deny_list
 from tests.support.site import Page, redirect
 
 PAGE, MOVED = "http://a.test/", "http://moved.test/"
@@ -64,6 +66,122 @@ def test_a_request_that_is_sent_again_and_again_does_not_pile_up(site, crawl):
 
     assert "parked" not in own_stats(run(crawl, script))
     assert site.fetched == []
+
+
+class WithParams(Request):
+    """Like ``ZenRowsRequest``, it has an attribute that Scrapy does not know of."""
+
+    def __init__(self, *args, params=None, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.params = params
+
+
+def test_a_request_comes_back_as_it_was(site, crawl):
+    item = {"parts": []}
+
+    class Sharing(Scripted):
+        def fill(self, response, item):
+            item["parts"].append(response.url)
+
+    def script(spider):
+        yield spider.deny("a.test")
+        spider.crawler.engine.crawl(Request(PAGE, spider.fill, cb_kwargs={"item": item}))
+        spider.crawler.engine.crawl(WithParams(f"{PAGE}2", params="kept"))
+        yield spider.stat("parked", 2)
+        yield spider.deny()
+
+    crawler = crawl(spider=Sharing, script=script, URL_IS_IN_DENY=write_deny_list())
+    assert sorted(site.fetched) == [PAGE, f"{PAGE}2"]
+    assert item == {"parts": [PAGE]}
+    assert [response.request.params for response in crawler.spider.responses] == ["kept"]
+
+
+class DoesNotUnpickle(Exception):
+    def __init__(self, first, second):
+        super().__init__(first + second)
+
+
+def too_deep():
+    chain = None
+    for _ in range(5000):
+        chain = [chain]
+    return chain
+
+
+# Scrapy 2.14 leaves an empty queue's files open.
+@pytest.mark.filterwarnings("ignore:.*requests.queue:pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.filterwarnings("ignore:.*requests.queue:ResourceWarning")
+@pytest.mark.parametrize("folder", [None, "job"])
+def test_a_request_that_no_file_can_hold(site, crawl, folder):
+    values = [multiprocessing.Lock(), too_deep(), DoesNotUnpickle(1, 2)]
+    urls = [f"{PAGE}{number}" for number in range(3)]
+
+    class Adding:
+        def process_request(self, request):
+            request.meta["value"] = values[urls.index(request.url)]
+
+    class InMemory(Scheduler):
+        def _dqpush(self, request):
+            return False
+
+    def script(spider):
+        yield spider.deny("a.test")
+        yield spider.visit(*urls)
+        yield spider.deny()
+
+    settings = {"DOWNLOADER_MIDDLEWARES": {Adding: 30}, "SCHEDULER": InMemory}
+    crawler = run(crawl, script, JOBDIR=folder, **settings)
+    assert len(crawler.spider.errors) == 3
+    assert sorted(site.fetched) == sorted(parsed(crawler)) == urls
+
+
+# Scrapy 2.14 leaves an empty queue's files open.
+@pytest.mark.filterwarnings("ignore:.*requests.queue:pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.filterwarnings("ignore:.*requests.queue:ResourceWarning")
+@pytest.mark.parametrize("url", [PAGE, MOVED], ids=["a start request", "a redirect"])
+def test_a_run_that_starts_during_the_ban_loses_nothing_from_its_jobdir(site, crawl, url):
+    site.pages[MOVED] = redirect(PAGE)
+    crawl(url, JOBDIR="job", URL_IS_IN_DENY=lines("a.test"))
+    assert PAGE not in site.fetched
+    assert parsed(crawl(url, JOBDIR="job", URL_IS_IN_DENY=lines("b.test"))) == [PAGE]
+    assert site.fetched.count(PAGE) == 1
+
+
+def test_nor_does_a_worker_with_another_scheduler(site, crawl):
+    class Shared(Scheduler):
+        pass
+
+    def script(spider):
+        yield spider.visit(MOVED)
+        yield spider.deny()
+
+    site.pages[MOVED] = redirect(PAGE)
+    crawl(
+        spider=Scripted, script=script, SCHEDULER=Shared, URL_IS_IN_DENY=write_deny_list("a.test")
+    )
+    assert site.fetched == [MOVED, PAGE]
+
+
+def test_a_media_file_can_be_sent_again(site, crawl):
+    class WithFiles(Scripted):
+        def parse(self, response):
+            return [{"file_urls": [PAGE]}]
+
+    def script(spider):
+        for count, rules in enumerate([["a.test"], []], 1):
+            yield spider.deny(*rules)
+            spider.fetch("data:,")
+            yield lambda n=count: spider.crawler.stats.get_value("item_scraped_count") == n
+
+    site.pages[PAGE] = Page("file")
+    crawler = crawl(
+        spider=WithFiles,
+        script=script,
+        ITEM_PIPELINES={"scrapy.pipelines.files.FilesPipeline": 1},
+        FILES_STORE="files",
+        URL_IS_IN_DENY=write_deny_list(),
+    )
+    assert (site.fetched, own_stats(crawler)["dropped"]) == ([PAGE], 1)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="reads a file's mode")

@@ -107,6 +107,17 @@ def test_a_column_of_other_things_is_refused(pa, policy, values):
         policy.allows_many(pa.array(values))
 
 
+def test_a_list_of_other_things_is_refused(pa, policy):
+    for value in (b"http://c.test/", pa.scalar("http://c.test/"), 1, 1.5, ["http://c.test/"]):
+        with pytest.raises(TypeError, match="strings and nulls"):
+            policy.allows_many(["http://c.test/", value])
+
+
+def test_each_kind_of_null_in_a_list(policy):
+    nulls = [None, float("nan"), imported("numpy").float32("nan"), imported("pandas").NA]
+    assert policy.allows_many(nulls) == [False] * 4
+
+
 @pytest.mark.parametrize("kind", ["String", "Categorical"])
 def test_a_polars_series(pa, policy, kind):
     pl = imported("polars")

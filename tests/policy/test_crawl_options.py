@@ -65,4 +65,23 @@ def test_a_host_header_meets_the_bans_but_not_the_scope(header, reason):
 def test_each_option_leaves_out_one_kind_of_rule(option, ignored, ban):
     policy, url = load(deny=ban), "http://192.0.2.1/docs"
     assert policy.decide_for_crawl(url, **{option: True}).allowed is (ban == ignored)
-    assert not policy.decide_for_crawl("https://api.example/", target=url, **{option: True})
+    assert not policy.decide_for_crawl("https://api.example/", targets=[url], **{option: True})
+
+
+@pytest.mark.parametrize(
+    ("network", "address"),
+    [
+        ("127.0.0.0/8", "127.0.0.2"),
+        ("127.0.0.*", "127.0.0.2"),
+        ("127.0.0.1-127.0.0.9", "127.0.0.2"),
+        ("2001:db8::/32", "[2001:db8::1]"),
+        ("[2001:db8::]/32", "[2001:db8::1]"),
+        ("[2001:db8::/32]", "[2001:db8::1]"),
+    ],
+)
+def test_a_network_may_have_a_port(network, address):
+    policy = load(deny=f"{network}:8080")
+    assert policy.has_network_bans
+    assert policy.allows_many([f"http://{address}:{port}/" for port in (8080, 81)]) == [False, True]
+    allowed = [policy.decide_address(address.strip("[]"), port).allowed for port in (8080, 81)]
+    assert allowed == [False, True]

@@ -29,6 +29,15 @@ COMMON = [
     f"https://web.archive.org/web/2020/{PAGE.replace('//', '/')}",
     f"https://web.archive.org/web/timemap/link/{PAGE}",
     f"https://web.archive.org/save/{PAGE}",
+    f"https://web.archive.org/%77eb/2020/{PAGE}",
+    f"https://web.archive.org/./web/2020/{PAGE}",
+    f"https://web.archive.org/x/%2e%2e/web/2020/{PAGE}",
+    f"https://web.archive.org/web%2F2020%2F{PAGE}",
+    f"https://web.archive.org/web/2020%2A/{PAGE}",
+    f"https://web.archive.org/web/2020id%5F/{PAGE}",
+    f"https://web.archive.org/web/2020/http://{PAGE}",
+    f"https://web.archive.org/20200101000000/{PAGE}",
+    f"https://web.archive.org/./cdx//search/%63dx?url={ESCAPED}",
     f"https://web.archive.org/cdx/search/cdx?url={ESCAPED}&output=json",
     f"http://archive.org/wayback/available?url={ESCAPED}",
 ]
@@ -58,6 +67,9 @@ def test_a_common_gateway_is_judged_by_its_target(url):
         f"https://scrapeops.io/?url={ESCAPED}",
         f"https://archive.org/details/a?url={ESCAPED}",
         "https://web.archive.org/web/2020/",
+        "https://web.archive.org/web/2020/about:blank",
+        "https://api.zenrows.com/v1/?url=data:,x",
+        f"{ARCHIVE}{ARCHIVE}about:blank",
         "https://proxy.scrapeops.io/v1/account?api_key=k&url=",
     ],
 )
@@ -89,6 +101,21 @@ def test_each_of_several_targets_must_pass():
     url = f"https://api.zenrows.com/v1/?url=b.test&url={ESCAPED}&url=c.test"
     assert verdict(load(deny="a.test"), url) == ("deny", "a.test")
     assert verdict(load(allow="b.test, c.test"), url) == ("scope", None)
+
+
+@pytest.mark.parametrize("path", ["b.test/../a.test/", "a.test/../b.test/", "a.test/%2e%2e/../x"])
+def test_each_reading_of_an_archive_path_must_pass(path):
+    assert verdict(load(deny="a.test"), ARCHIVE + path) == ("deny", "a.test")
+    assert verdict(load(allow="a.test"), ARCHIVE + path) == ("scope", None)
+
+
+def test_dots_within_a_target_are_its_own():
+    assert verdict(load(allow="a.test/docs"), f"{ARCHIVE}https://a.test/x/../docs") is True
+
+
+def test_a_gateway_with_nothing_to_fetch_is_stopped_only_by_a_ban_that_names_it():
+    assert load(rules="* DISALLOWED", allow="a.test").decide_for_crawl(API, targets=[])
+    assert not load(deny="api.example").decide_for_crawl(API, targets=[])
 
 
 def test_gateways_nest_up_to_a_limit():
@@ -124,12 +151,12 @@ def test_a_target_may_be_in_the_body(url, body):
 
 
 def test_a_crawl_can_name_the_target():
-    assert not load(deny="a.test").decide_for_crawl(API, target=PAGE)
-    assert not load(deny="a.test").decide_for_crawl(API, target=ARCHIVE + PAGE)
-    assert not load(deny="api.example").decide_for_crawl(API, target=PAGE)
-    assert load(allow="a.test").decide_for_crawl(API, target=PAGE)
-    assert load(allow="b.test").decide_for_crawl(API, target=PAGE, scope=False)
-    tagged = load(rules="a.test").decide_for_crawl(API, target=PAGE, tagging=True)
+    assert not load(deny="a.test").decide_for_crawl(API, targets=[PAGE])
+    assert not load(deny="a.test").decide_for_crawl(API, targets=[ARCHIVE + PAGE])
+    assert not load(deny="api.example").decide_for_crawl(API, targets=[PAGE])
+    assert load(allow="a.test").decide_for_crawl(API, targets=[PAGE])
+    assert load(allow="b.test").decide_for_crawl(API, targets=[PAGE], scope=False)
+    tagged = load(rules="a.test").decide_for_crawl(API, targets=[PAGE], tagging=True)
     assert (tagged.allowed, tagged.tagged, tagged.rule.pattern) == (True, True, "a.test")
 
 

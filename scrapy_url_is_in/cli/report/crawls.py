@@ -1,5 +1,6 @@
 """Sort records into the crawls that wrote them, and find where a crawl's records are missing."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -31,6 +32,8 @@ class Crawl:
     """Its loads and reloads, and its records on the site that was asked about."""
     _spans: list[_Span] = field(default_factory=list)
     _unreadable: list[AuditRecord] = field(default_factory=list)
+    _ends: dict[int, tuple[str, list[str]]] = field(default_factory=dict)
+    """By its number, the time and the site's hosts of each record that ends a download."""
 
     @property
     def name(self) -> str:
@@ -56,6 +59,8 @@ class Crawl:
                 self._unreadable.append(record)
         if record.changes or site.has_host(record.host):
             self.records.append(record)
+        if hosts := list(filter(site.has_host, record.ended)):
+            self._ends[record.seq] = record.time, hosts
         if self._spans and record.seq == self._spans[-1].last.seq + 1:
             self._spans[-1].last = record
         elif self.run:
@@ -79,6 +84,7 @@ class Crawl:
         for record in self._unreadable:
             reason = f"{self.title} fetched {record.url}, whose host cannot be read."
             yield Gap(record.time, record.time, reason)
+        yield from self._retrying_downloads(end)
         yield from self._missing_numbers()
         if end == LATEST:
             reason = (
@@ -86,6 +92,26 @@ class Crawl:
                 "later records are in another file or were lost, or it was killed."
             )
             yield Gap(self.last.time, end, reason)
+
+    def _retrying_downloads(self, end: str) -> Iterator[Gap]:
+        """Yield the periods in which a handler may have asked the site again, with no record."""
+        starts = {record.seq: record for record in self.records if record.may_retry}
+        under_way: dict[str | None, list[str]] = defaultdict(list)
+        periods: list[tuple[str, str]] = []
+        for number in sorted(starts.keys() | self._ends.keys()):
+            if start := starts.get(number):
+                under_way[start.host].append(start.time)
+                continue
+            time, hosts = self._ends[number]
+            periods += (((under_way[host] or [EARLIEST]).pop(), time) for host in hosts)
+        periods += ((time, end) for times in under_way.values() for time in times)
+        for began, ended in periods:
+            until = "that has not ended" if ended == LATEST else f"up to {ended}"
+            reason = (
+                f"{self.title} had a download from the site {until}, in a download handler that "
+                "may retry by itself."
+            )
+            yield Gap(min(began, ended), max(began, ended), reason)
 
     def _missing_numbers(self) -> Iterator[Gap]:
         expected, start = 0, EARLIEST

@@ -65,6 +65,10 @@ class AuditRecord(NamedTuple):
     seq: int = 0
     fetches: bool | None = None
     changes: tuple[SourceChange, ...] = ()
+    may_retry: bool = False
+    """Whether a fetch may be repeated, with no record, until one that says it has `ended`."""
+    ended: tuple[str, ...] = ()
+    """The hosts of such a download that is now over."""
 
     @property
     def rule(self) -> str | None:
@@ -72,7 +76,8 @@ class AuditRecord(NamedTuple):
         return f"{self.file}:{self.line}: {self.pattern}{note}" if self.file else None
 
 
-_TEXTS = [name for name in AuditRecord._fields if name not in ("line", "seq", "fetches", "changes")]
+NOT_IN_A_STORY = ("fetches", "changes", "may_retry", "ended")
+_TEXTS = [name for name in AuditRecord._fields if name not in ("line", "seq", *NOT_IN_A_STORY)]
 # A story holds every record on its site, so they share the texts that most of them repeat.
 _REPEATED = ("event", "spider", "run", "host", "source", "file", "pattern", "reason", "verdict")
 
@@ -173,6 +178,8 @@ def _record(fields: dict[str, Any]) -> AuditRecord | None:
             seq=_typed(fields["seq"], int) if fields["v"] > 1 else 0,
             fetches=_typed(fields.get("fetches"), bool | None),
             changes=tuple(map(_change, fields.get("sources", ()))),
+            may_retry=_typed(fields.get("may_retry", False), bool),
+            ended=tuple(_typed(host, str) for host in fields.get("ended", ())),
         )
     except (AttributeError, KeyError, TypeError):
         return None

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from scrapy_url_is_in.cli.console import styled
 from scrapy_url_is_in.cli.report.crawls import Crawl
-from scrapy_url_is_in.cli.report.logs import HITS, AuditRecord
+from scrapy_url_is_in.cli.report.logs import HITS, NOT_IN_A_STORY, AuditRecord
 from scrapy_url_is_in.cli.report.replay import StoryEntry, entries_by_crawl
 from scrapy_url_is_in.cli.report.site import ReportedSite
 from scrapy_url_is_in.rules import DISALLOWED
 from scrapy_url_is_in.text import counted, safe, without_passwords
 
-_JSON_FIELDS = [name for name in AuditRecord._fields if name not in ("fetches", "changes")]
+_JSON_FIELDS = [name for name in AuditRecord._fields if name not in NOT_IN_A_STORY]
 
 
 class Story:

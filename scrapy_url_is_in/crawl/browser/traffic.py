@@ -13,7 +13,7 @@ from twisted.python.threadable import isInIOThread
 
 from scrapy_url_is_in.crawl.connections import resolve
 from scrapy_url_is_in.crawl.guard import Guard, Ruling, strictest_ruling
-from scrapy_url_is_in.crawl.networks import judge_addresses, name_in
+from scrapy_url_is_in.crawl.networks import name_in
 from scrapy_url_is_in.crawl.robots import Robots
 from scrapy_url_is_in.errors import RuleError
 
@@ -105,7 +105,7 @@ class Traffic:
         name = self._guard.policy.has_network_bans and name_in(ruling.url)
         if not (name and ruling.decision.allowed) or self._guard.is_halted:
             return ruling
-        by_address = judge_addresses(self._guard, ruling.url, await resolve(name))
+        by_address = self._guard.judge_addresses(ruling.url, await resolve(name))
         return strictest_ruling([judge_url(), by_address])  # The rules may have changed meanwhile.
 
     def _record_and_admit(self, ruling: Ruling, referrer: str | None) -> bool:

@@ -12,7 +12,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import resources
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ import platformdirs
 from scrapy_url_is_in.index.container import NotAnIndex
 from scrapy_url_is_in.index.index import Index
 from scrapy_url_is_in.loading.disk import locked, replacing
+from scrapy_url_is_in.urls import suffixes
 
 logger = logging.getLogger(__name__)
 
@@ -126,11 +126,7 @@ def _code_version() -> str:
     digest = hashlib.sha256(
         f"{sys.byteorder} {idna.__version__} {unicodedata.unidata_version}".encode()
     )
-    # Public suffixes decide how far a ban reaches. Importing their package would be slow.
-    suffixes = find_spec("tldextract")
-    if suffixes and suffixes.origin:
-        with suppress(OSError):
-            digest.update(Path(suffixes.origin).with_name(".tld_set_snapshot").read_bytes())
+    digest.update(suffixes.snapshot())  # Public suffixes decide how far a ban reaches.
     root = resources.files("scrapy_url_is_in")
     for folder in (root, *(root / name for name in _PACKAGES_THAT_COMPILE)):
         for file in sorted(folder.iterdir(), key=lambda file: file.name):

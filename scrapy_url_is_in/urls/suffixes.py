@@ -1,7 +1,10 @@
 """Public suffixes such as ``co.uk``, from the snapshot in ``tldextract``, never the network."""
 
+import re
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 from scrapy_url_is_in.urls.hosts import Unreadable, normal_host
 
@@ -11,6 +14,8 @@ PRIVATE_TOP_LEVEL_DOMAINS = frozenset(
     | {"localdomain", "localhost", "onion", "private", "test"}
 )
 ALSO_FILE_TYPES = frozenset({"mov", "zip"})
+
+_RULE = re.compile(r"^[^/\s]\S*", re.MULTILINE)
 
 
 def is_top_level_domain(label: str) -> bool:
@@ -29,12 +34,18 @@ def is_public_suffix(name: str, *, hosted: bool = True) -> bool:
 
 
 @cache
-def _suffix_rules(hosted: bool) -> frozenset[str]:
-    from tldextract import TLDExtract  # Slow to import.
+def snapshot() -> bytes:
+    """Return the Public Suffix List that tldextract ships. Importing it would take far longer."""
+    package = find_spec("tldextract")
+    if not (package and package.origin):
+        raise ModuleNotFoundError("No module named 'tldextract'")
+    return Path(package.origin).with_name(".tld_set_snapshot").read_bytes()
 
-    # With no URLs and no cache, it has only the snapshot that it ships with.
-    snapshot = TLDExtract(cache_dir=None, suffix_list_urls=(), include_psl_private_domains=hosted)
-    rules = set(snapshot.tlds)
+
+@cache
+def _suffix_rules(hosted: bool) -> frozenset[str]:
+    text = snapshot().decode()
+    rules = set(_RULE.findall(text if hosted else text.partition("===BEGIN PRIVATE DOMAINS===")[0]))
     for rule in list(rules):
         if not rule.isascii():
             with suppress(Unreadable):

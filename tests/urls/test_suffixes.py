@@ -1,0 +1,17 @@
+import pytest
+from tldextract import TLDExtract
+
+from scrapy_url_is_in.urls.suffixes import is_public_suffix
+
+
+@pytest.mark.parametrize("hosted", [False, True])
+def test_the_snapshot_is_read_as_tldextract_reads_it(hosted):
+    def offline(with_hosted):
+        return TLDExtract(None, (), include_psl_private_domains=with_hosted)
+
+    extract = offline(hosted)
+    rules = [rule for rule in offline(True).tlds if rule.isascii() and "." in rule]
+    names = [rule.replace("*", "x").lstrip("!") for rule in rules]
+    assert len(names) > 5000
+    for name in [*names, "example.co.uk", "example.github.io"]:
+        assert is_public_suffix(name, hosted=hosted) == (extract(name).suffix == name), name

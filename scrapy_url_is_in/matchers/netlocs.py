@@ -12,11 +12,12 @@ from typing import Any, Generic, TypeVar
 from scrapy_url_is_in.text import shown
 from scrapy_url_is_in.urls import Unreadable
 from scrapy_url_is_in.urls.addresses import is_address
-from scrapy_url_is_in.urls.hosts import MAX_NAME_LENGTH, PLAIN_NAME, read_authority
+from scrapy_url_is_in.urls.hosts import read_authority
 
 Value = TypeVar("Value")
 
-_is_plain = re.compile(PLAIN_NAME).fullmatch
+# With no empty label, such a name is normal. This is quicker to match than label by label.
+_is_plain = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,200}\.[a-z]{1,50}").fullmatch
 _ABSENT: Any = object()
 
 
@@ -42,7 +43,7 @@ class _NetlocMatcher(ABC, Generic[Value]):
 
     def match(self, netloc: str) -> Value | None:
         """Return the rule of the most specific netloc that covers *netloc*, or ``None``."""
-        if len(netloc) <= MAX_NAME_LENGTH and _is_plain(netloc):
+        if _is_plain(netloc) and ".." not in netloc:
             rule = self._match(self._any_port, netloc)
         else:
             rule = self._match_carefully(netloc)
@@ -125,13 +126,14 @@ class TreeMatcher(_NetlocMatcher[Value]):
 
     def _match(self, table: dict[str, Any], host: str) -> Any:
         rule, node = _ABSENT, table
-        for label in reversed(host.split(".")):
+        for label in host.split(".")[::-1]:
             if "" in node:
                 rule = node[""]["."]
             if label not in node:
                 break
             node = node[label]
-            rule = node.get(".", rule)
+            if "." in node:
+                rule = node["."]
         return rule
 
     def _get(self, table: dict[str, Any], key: str) -> Any:

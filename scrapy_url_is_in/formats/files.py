@@ -19,6 +19,8 @@ from scrapy_url_is_in.text import printable, safe
 
 MAX_SOURCE_BYTES = 2 * 1024**3
 CHUNK_BYTES = 1 << 16
+BULK_BYTES = 1 << 20
+"""For hashing and copying. After each read, a thread beside a crawl has to wait for the GIL."""
 
 _COMPRESSED = (".gz", ".bz2", ".xz")
 _LITERAL_CREDENTIALS = re.compile(r"(?:(?<=://)|(?<=:\\/\\/))[\w.%-]+:(?:[\w%!~-]|\\\W)+(?=@)")
@@ -112,7 +114,7 @@ class ListFile:
         digest = hashlib.sha256()
         with self.open() as stream:
             try:
-                for chunk in iter(partial(stream.read, 4 * CHUNK_BYTES), b""):
+                for chunk in iter(partial(stream.read, BULK_BYTES), b""):
                     digest.update(chunk)
             except OSError as error:
                 raise self._unreadable(error) from error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
@@ -19,6 +20,7 @@ from scrapy_url_is_in.urls import Url
 from scrapy_url_is_in.urls.paths import normal_parameter
 
 _MAX_DECODED = 4096
+_RUNS_AT_A_TIME = 32
 _AS_LINES = bytes.maketrans(bytes([netlocs.HOST]), b"\n")
 
 
@@ -123,7 +125,9 @@ class Index:
 
     def missing_from(self, others: Sequence[Index]) -> Iterator[Rule | HostBatch]:
         """Yield the rules that none of the *others* has, on whatever line."""
-        for number in self._parts["runs"].cast("I"):
+        for place, number in enumerate(self._parts["runs"].cast("I")):
+            if place % _RUNS_AT_A_TIME == _RUNS_AT_A_TIME - 1:
+                time.sleep(0)  # Or a crawl's event loop waits 5 ms for the GIL at each system call.
             batch, start, end = cast(Run, self._decode(number))
             names = self._names[start:end].tobytes()
             for other in others:

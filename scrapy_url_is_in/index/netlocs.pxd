@@ -44,7 +44,7 @@ cdef class Table:
     @cython.locals(state=u64, start=index)
     cpdef list find(self, bytes host)
 
-    @cython.locals(start=index, end=index, slot=index, kept=bytearray)
+    @cython.locals(start=index, end=index, slot=index, known=index, kept=bytearray)
     cpdef bytes without_known(self, bytes lines)
 
     @cython.locals(name=bytes, state=u64, digest=u64, start=index)

@@ -132,11 +132,17 @@ class Table:
     def without_known(self, lines: bytes) -> bytes:
         """Return *lines* with those emptied that this table has, kind and all."""
         kept = bytearray()
-        start = 0
+        start = known = 0
         while start < len(lines):
             end = _line_end(lines, start)
-            slot = self._slot_of(lines, start, end, _hash(lines, start, end))
-            kept += lines[end if self._tags[slot] else start : end + 1]
+            # Two versions of a list mostly agree in order, so a line is sought after the last one.
+            known += end + 1 - start
+            if known >= len(self._names) or self._before(known + 1, lines, start, end + 1) > _FILED:
+                slot = self._slot_of(lines, start, end, _hash(lines, start, end))
+                known = self._offsets[slot] if self._tags[slot] else 0
+            if not known:
+                kept += lines[start:end]
+            kept.append(lines[end])
             start = end + 1
         return bytes(kept)
 

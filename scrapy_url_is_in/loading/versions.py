@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from scrapy_url_is_in import formats
 from scrapy_url_is_in.background import Job
-from scrapy_url_is_in.formats.files import CHUNK_BYTES, ListFile
+from scrapy_url_is_in.formats.files import BULK_BYTES, CHUNK_BYTES, ListFile
 from scrapy_url_is_in.formats.lines import MAX_LINE_LENGTH, Damaged
 from scrapy_url_is_in.index.index import Index
 from scrapy_url_is_in.loading.build import build, check_size, compile_file, is_small
@@ -86,7 +86,8 @@ class Reader:
         self, file: ListFile, stamp: Hashable, now: float, *, whole: bool
     ) -> Iterator[Version | Appended]:
         """Yield what is new in *file*, or start to compile it. With *whole*, a part will not do."""
-        if self._mark and self._mark.stamp == stamp and not whole:
+        may_compile = not self._job and now >= self._rests_until
+        if self._mark and self._mark.stamp == stamp and not (whole and may_compile):
             return
         is_large = not is_small([file])
         file = in_memory(file) if not is_large or file.options.has_dates else file
@@ -104,7 +105,7 @@ class Reader:
             if before and (appended := _appended(file, before)):
                 self._mark = mark
                 yield appended
-            if (whole or self._mark != mark) and not self._job and now >= self._rests_until:
+            if (whole or self._mark != mark) and may_compile:
                 # A local file may be written again before its compile is done.
                 fixed = snapshot(file) if file.size else file
                 self._mark = mark._replace(sha256=fixed.sha256())
@@ -141,10 +142,10 @@ def _appended(file: ListFile, before: _Mark) -> Appended | None:
         return None
     digest, breaks, head, last = hashlib.sha256(), 0, b"", b""
     with file.open() as stream:
-        while size and (chunk := stream.read(min(size, CHUNK_BYTES))):
+        while size and (chunk := stream.read(min(size, BULK_BYTES))):
             digest.update(chunk)
             size, breaks = size - len(chunk), breaks + chunk.count(b"\n")
-            head, last = head or chunk, (last + chunk)[-MAX_LINE_LENGTH:]
+            head, last = head or chunk[:CHUNK_BYTES], (last + chunk)[-MAX_LINE_LENGTH:]
         tail = stream.read()
     # A NUL byte means that it is compressed, or UTF-16.
     has_lines = b"\0" not in head and b"\n" in head and b"\n" in last

@@ -6,7 +6,7 @@ import weakref
 from dataclasses import replace
 from pathlib import Path
 
-from scrapy_url_is_in.formats.files import ListFile
+from scrapy_url_is_in.formats.files import BULK_BYTES, ListFile
 
 _IN_MEMORY_BYTES = 1 << 20
 
@@ -31,5 +31,5 @@ def snapshot(file: ListFile) -> ListFile:
     """Return a copy of *file* that no edit can reach."""
     scratch = Scratch()
     with file.open() as stream, scratch.path.open("wb") as copy:
-        shutil.copyfileobj(stream, copy)
+        shutil.copyfileobj(stream, copy, BULK_BYTES)
     return scratch.holding(file)

@@ -71,6 +71,21 @@ def test_names_with_the_same_hash_are_told_apart(module, one, other):
 
 
 @each_module
+@pytest.mark.parametrize("seed", range(20))
+def test_the_lines_that_an_edit_has_added(module, seed):
+    rng = random.Random(seed)
+    old = some_names(rng, 200)
+    new = list(old)
+    for _ in range(30):
+        near = rng.choice(old)
+        other = rng.choice([near, near[1:], f"a{near}", f"www/{near}", "", *some_names(rng, 1)])
+        place = rng.randrange(len(new))
+        new[place : place + rng.randrange(3)] = [other]
+    kept = table_of(module, old).without_known(lines(new))
+    assert kept == lines("" if name in old else name for name in new)
+
+
+@each_module
 def test_names_that_crowd_the_last_slots_go_on_in_the_first(module):
     candidates = (f"{number}.test" for number in range(5000))
     late = [

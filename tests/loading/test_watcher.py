@@ -370,6 +370,17 @@ def test_a_large_list_rests_between_compiles(path, compiles, cache_dir):
     assert len(list(cache_dir.glob("indexes/*.index"))) == 1
 
 
+def test_a_large_list_is_not_read_again_while_it_waits_for_a_compile(path, compiles, monkeypatch):
+    monkeypatch.setattr(versions, "_REST", 1e12)
+    watched = Watched(path)
+    path.write_text(f"c.test\n{LARGE}")
+    watched.poll()
+    append(path, "d.test\n")
+    assert watched.poll() == "abcd"
+    monkeypatch.delattr(versions.ListFile, "open")
+    assert (watched.settle(), watched.faults, len(compiles)) == ("abcd", "", 1)
+
+
 def test_a_large_list_is_compiled_in_another_process_and_a_failure_is_retried(path, monkeypatch):
     watched = Watched(path)
     Path("pickle.py").write_text("raise SystemExit(9)")

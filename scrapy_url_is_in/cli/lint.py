@@ -118,7 +118,8 @@ def _lines(label: str, findings: list[_Finding]) -> Iterator[str]:
 
 def _summary(contents: Contents, counts: Counter[str]) -> Iterator[str]:
     report = contents.report
-    format_ = report.format + (f" ({', '.join(report.details)})" if report.details else "")
+    details = ", ".join([*report.dialects, *report.parts])
+    format_ = f"{report.format} ({details})" if details else report.format
     rules = counted(report.rules, "rule")
     if allowed := report.rules - report.bans:
         rules += f" ({allowed:,} ALLOWED)"

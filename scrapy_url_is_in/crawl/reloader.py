@@ -4,19 +4,20 @@ New policies are built in the sources' threads and handed to the event loop, whi
 policy and touches the crawler.
 """
 
+import asyncio
 import logging
 import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
-from scrapy.utils.asyncio import create_looping_call
+from scrapy.utils.asyncio import create_looping_call, is_asyncio_available
 
 from scrapy_url_is_in import signals
 from scrapy_url_is_in.crawl.audit import AuditLog
@@ -38,7 +39,6 @@ logger = logging.getLogger(__name__)
 
 STALE = "url_is_in_stale_list"
 
-_HANDOVER_SECONDS = 0.1
 _ROLE_NAMES = {"deny": "Deny list", "rules": "Rules", "allow": "Scope"}
 
 
@@ -66,7 +66,7 @@ class Reloader:
         self._building = threading.Lock()
         self._changes: deque[tuple[Change, Policy]] = deque()
         self._listeners = [partial(self._build, number) for number in range(len(self._shared))]
-        self._ages_written_at = 0.0
+        self._is_following = False
         self._announce()
         crawler.signals.connect(self._start, scrapy_signals.spider_opened)
 
@@ -79,13 +79,13 @@ class Reloader:
                 facts.append(f"({sum(report.bans for report in reports):,} DISALLOWED)")
             if (files := len(loaded.versions[0])) > 1:
                 facts.append(f"in {files:,} files")
-            for ruleset in loaded.versions[0]:
-                of_file = f" of {ruleset.index.label}" * (files > 1)
-                for detail in ruleset.report.details:
-                    if detail.startswith(("column", "sheet")):
-                        facts.append(f"from {detail}{of_file}")
-                    elif detail.startswith("without"):
-                        facts.append(detail)
+            read = [
+                f"{ruleset.index.label} ({parts})" if files > 1 else parts
+                for ruleset in loaded.versions[0]
+                if (parts := ", ".join(ruleset.report.parts))
+            ]
+            if read:
+                facts.append(f"from {' and '.join(read)}")
             tags = ", whose hits are tagged and fetched" * source.tags
             role = _ROLE_NAMES[source.role]
             self._log(logging.INFO, f"{role} {source.label}: {' '.join(facts)}{tags}")
@@ -97,16 +97,19 @@ class Reloader:
             self._report_faults(loaded, "")
 
     def _start(self) -> None:
+        self._is_following, self._call_from_thread = True, _thread_safe_caller()
         for shared, listener, known in zip(
             self._shared, self._listeners, self._states, strict=True
         ):
             shared.listen(listener, known)
-        self._handover = create_looping_call(self._take_changes)
-        self._handover.start(min(self._interval or 1, _HANDOVER_SECONDS), now=True)
+        self._clock = create_looping_call(self._watch_ages)
+        self._clock.start(min(self._interval or 1, 1), now=True)
+        self._take_changes()
         self._crawler.signals.connect(self._stop, scrapy_signals.spider_closed)
 
     def _stop(self) -> None:
-        self._handover.stop()
+        self._is_following = False
+        self._clock.stop()
         for shared, listener in zip(self._shared, self._listeners, strict=True):
             shared.forget(listener)
         self._write_ages()
@@ -118,16 +121,17 @@ class Reloader:
             policy = Policy.of(self._states)
             _ = change.added, change.lifted  # These are cached, so the event loop need not wait.
             self._changes.append((change, policy))
+        with suppress(RuntimeError):  # The event loop has closed meanwhile.
+            self._call_from_thread(self._take_changes)
 
     def _take_changes(self) -> None:
-        """Apply what the threads have built, and halt the crawl if a source has gone stale."""
-        while self._changes:
+        while self._changes and self._is_following:
             self._swap(*self._changes.popleft())
-        if time.monotonic() - self._ages_written_at >= min(self._interval or 1, 1):
-            self._ages_written_at = time.monotonic()
-            self._write_ages()
-            if staleness := next(filter(None, map(Loaded.staleness, self._states)), None):
-                self._halt(STALE, staleness)
+
+    def _watch_ages(self) -> None:
+        self._write_ages()
+        if staleness := next(filter(None, map(Loaded.staleness, self._states)), None):
+            self._halt(STALE, staleness)
 
     def _write_ages(self) -> None:
         ages: dict[str, float] = {}
@@ -176,6 +180,15 @@ class Reloader:
 
     def _log(self, level: int, message: str) -> None:
         logger.log(level, "%s", message, extra={"spider": self._crawler.spider})
+
+
+def _thread_safe_caller() -> Callable[[Callable[[], None]], object]:
+    """Return the function by which another thread has the event loop make a call."""
+    if is_asyncio_available():
+        return asyncio.get_event_loop().call_soon_threadsafe
+    from twisted.internet import reactor  # Importing it any earlier would install the default one.
+
+    return reactor.callFromThread  # type: ignore[no-any-return]
 
 
 @contextmanager

@@ -55,8 +55,10 @@ def refusal(reason: str, line: int = 0) -> Problem:
 class Facts(NamedTuple):
     """What a format has found out about its file as a whole."""
 
-    detail: str = ""
-    """For the log and ``lint``, such as the column that was read."""
+    dialect: str = ""
+    """A kind of line that the file has, for ``lint``."""
+    part: str = ""
+    """Which part of the file was read, such as a column. This is for the log too."""
     has_verdicts: bool = False
     """Whether lines give their own verdicts. Such a file is the user's own, and has no bad line."""
     expires: float | None = None

@@ -87,8 +87,9 @@ class Reading:
     def _learn(self, facts: Facts) -> None:
         report = self.report
         self._has_verdicts |= facts.has_verdicts
-        if facts.detail and facts.detail not in report.details:
-            report.details.append(facts.detail)
+        for text, known in ((facts.dialect, report.dialects), (facts.part, report.parts)):
+            if text and text not in known:
+                known.append(text)
         if facts.expires is not None:
             report.expires = min(facts.expires, report.expires or facts.expires)
 

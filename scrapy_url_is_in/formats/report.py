@@ -18,7 +18,8 @@ class Report:
     """What came of reading one file. It does not hold the file's name."""
 
     format: str = "unknown"
-    details: list[str] = field(default_factory=list)
+    dialects: list[str] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)
     is_blank: bool = False
     lines: int = 0
     open_line: str = ""

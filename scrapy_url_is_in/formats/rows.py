@@ -80,7 +80,7 @@ class _RowReader:
         table, hosts = self._table, self._hosts
         yield from self._faults + self._conditions.faults
         if table.width > 1 and hosts:
-            yield Facts(f"column{'s' * (len(hosts) > 1)} {table.listed(hosts)}")
+            yield Facts(part=f"column{'s' * (len(hosts) > 1)} {table.listed(hosts)}")
         for row in self._joined(self._rows()):
             if isinstance(row, Problem):
                 yield row
@@ -94,7 +94,7 @@ class _RowReader:
         yield from self._conditions.warnings()
         if reasons := list(self._left_out):
             more = ", and others" * (len(reasons) > _MAX_REASONS)
-            yield Facts(f"without the rows where {' or '.join(reasons[:_MAX_REASONS])}{more}")
+            yield Facts(part=f"without the rows where {' or '.join(reasons[:_MAX_REASONS])}{more}")
 
     def _joined(self, rows: Iterator[Row | Problem]) -> Iterator[Row | Problem | _Names]:
         """Join the consecutive rows that are simply a plain name, as most of a large table is."""

@@ -52,7 +52,7 @@ def read(file: ListFile) -> Items:
         return
     for sheet in sheets:
         if sheet in chosen:
-            yield Facts(f"sheet {_listed([sheet])}")
+            yield Facts(part=f"sheet {_listed([sheet])}")
             yield from read_table(file, _table(file, sheet), partial(_rows, sheet))
         elif _may_list_hosts(file, sheet):
             reason = 'it names a host, but is not read. The source key "sheet" says which one is'

@@ -118,6 +118,17 @@ def test_the_start_up_log_names_the_statuses_that_are_left_out(crawl, log):
     assert any('without the rows where column "Status" is "Pending"' in one for one in log("INFO"))
 
 
+def test_the_start_up_log_names_the_file_that_each_column_is_of(crawl, log):
+    Path("registers").mkdir()
+    Path("registers/1.csv").write_text("Website,Status\na.test,Active\nb.test,Pending\n")
+    Path("registers/2.csv").write_text("Domain,Status\nc.test,Active\n")
+    crawl(URL_IS_IN_DENY={"path": "registers", "where": {"Status": "active"}})
+    assert (
+        'Deny list registers: 2 rules in 2 files from registers/1.csv (column "Website", without '
+        'the rows where column "Status" is "Pending") and registers/2.csv (column "Domain")'
+    ) in log("INFO")
+
+
 def test_files_that_have_not_stood_add_their_bans_and_take_nothing_away(site, crawl):
     Path("scope.txt").write_text("a.test\nb.test\nc.test\n")
     Path("site.rules").write_text("a.test DISALLOWED\nx.a.test ALLOWED\n")

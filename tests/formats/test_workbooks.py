@@ -39,7 +39,7 @@ def test_a_register(write):
         ("e.example", 9, "20"),
     ]
     assert (read.refusal, read.warning) == ("", "")
-    assert read.report.details[:2] == ['sheet "Register"', 'column "Website"']
+    assert read.report.parts[:2] == ['sheet "Register"', 'column "Website"']
     assert read.reasons("ignored")[0] == "it has no column of hosts"
 
 

@@ -14,7 +14,8 @@ class Watched:
     def __init__(self, spec, role="deny", always_banned=()):
         [source] = parse_sources(role, spec)
         self.watcher = watch(source, Cache(), INTERVAL)
-        self._now = time.monotonic() + INTERVAL
+        # From a whole number, five fifths of an interval add up to exactly one.
+        self._now = round(time.monotonic()) + INTERVAL
         self._always_banned = always_banned
 
     def poll(self, after=INTERVAL / 5):

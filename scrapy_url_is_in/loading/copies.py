@@ -8,6 +8,8 @@ Every later release must read what the list's folder holds:
   source may be suspect for another with the same URL.
 - ``<reading>.bans`` has the bans of later, suspect versions, and ``<reading>.scope`` what those
   have left of a scope. Each line is a rule or a batch of names, as JSON.
+- ``<reading>.<sha256>.dated`` is such a later version as it was fetched, if a ban in it may be yet
+  to start.
 """
 
 import hashlib
@@ -18,6 +20,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,6 +83,13 @@ class StoredCopies:
     def narrowed(self) -> Index | None:
         return self._read_rules(self._scope)
 
+    def dated(self, content_type: str) -> list[ListFile]:
+        """Return the later versions with dates to come, the oldest first."""
+        with suppress(*_UNUSABLE), locked(self.folder / "lock"):
+            file = partial(self._source.file, self._source.label, content_type=content_type)
+            return [snapshot(file(path)) for path in self._dated()]
+        return []
+
     def store_good(self, file: ListFile, sha256: str, etag: str | None, fetched: float) -> None:
         """Store a version that the server had at the time *fetched*."""
         conditions = {"If-None-Match": etag} if etag else {}
@@ -87,15 +97,15 @@ class StoredCopies:
         body = self.folder / f"{sha256}.list"
         with self._writing():
             if not (body.exists() and self._source.file("", body).sha256() == sha256):
-                with replacing(body) as path, file.open() as stream, path.open("wb") as copy:
-                    shutil.copyfileobj(stream, copy)
+                _copy(file, body)
             for pointer in (self._own, self._last):
                 with replacing(pointer) as path:
                     path.write_text(facts)
             named = "".join(path.read_text() for path in self.folder.glob("*.json"))
             unused = [path for path in self.folder.glob("*.list") if path.stem not in named]
             # Another process may have seen a still later version.
-            lifted = [p for p in (self._bans, self._scope) if p.exists() and _date(p) <= fetched]
+            later = self._bans, self._scope, *self._dated()
+            lifted = [path for path in later if path.exists() and _date(path) <= fetched]
             for path in unused + lifted:
                 path.unlink()
 
@@ -106,6 +116,12 @@ class StoredCopies:
                 # The line break ends a line that a crash may have cut off.
                 file.writelines(["\n", *_lines_of(bans, known)])
 
+    def add_dated(self, file: ListFile, sha256: str, keep: int) -> None:
+        with self._writing():
+            _copy(file, self._own.with_suffix(f".{sha256}.dated"))
+            for path in self._dated()[:-keep]:
+                path.unlink()
+
     def store_narrowed(self, scope: Index) -> None:
         with self._writing(), replacing(self._scope) as path:
             path.write_text("".join(_lines_of(scope, None)), "ascii")
@@ -115,6 +131,9 @@ class StoredCopies:
         with suppress(OSError):
             for pointer in filter(Path.exists, (self._own, self._last)):
                 pointer.touch()
+
+    def _dated(self) -> list[Path]:
+        return sorted(self.folder.glob(f"{self._own.stem}.*.dated"), key=_date)
 
     def _read_rules(self, path: Path) -> Index | None:
         label = self._source.label
@@ -138,6 +157,11 @@ class StoredCopies:
             if time.monotonic() >= self._quiet_until:  # Each check would say it again.
                 logger.warning("Cannot store a copy of %s: %s", self._source.label, error)
                 self._quiet_until = time.monotonic() + 3600
+
+
+def _copy(file: ListFile, to: Path) -> None:
+    with replacing(to) as path, file.open() as stream, path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
 
 
 def _lines_of(index: Index, known: Index | None) -> Iterator[str]:

@@ -21,7 +21,7 @@ from scrapy_url_is_in.loading.versions import Appended, Reader, Version
 from scrapy_url_is_in.rules import DISALLOWED, HostBatch, Rule
 from scrapy_url_is_in.sources import Source
 
-_MAX_DATED = 8
+MAX_DATED = 8
 
 Rules = Iterable[Rule | HostBatch]
 
@@ -41,6 +41,7 @@ class History:
         self.is_judged = True
         """Whether all is done that can be, until the file changes again."""
         self.on_new_bans: Callable[[Index], None] = lambda bans: None
+        self.on_dated: Callable[[Version], None] = lambda version: None
         self.reader = Reader(source, cache)
 
         self._source, self._label, self._interval = source, label, interval
@@ -49,7 +50,7 @@ class History:
         """The last version that has stood, unless that is the good one."""
         self._last_read: tuple[Index, float] | None = None
         """The last whole version, and since when its rules have been so."""
-        self._dated: deque[Version] = deque(maxlen=_MAX_DATED)
+        self._dated: deque[Version] = deque(maxlen=MAX_DATED)
         """The last versions since the good one in which a ban may be yet to start."""
         self._refused_since = math.inf
         self._open_line = "", 0.0
@@ -74,9 +75,12 @@ class History:
         self._last_read = version.index, -math.inf
         self.reader.start_from(version, stamp)
 
-    def resume(self, new_bans: Index, narrowed: Index | None) -> None:
+    def resume(self, new_bans: Index, narrowed: Index | None, dated: list[Version]) -> None:
         """Take over what an earlier process had found in suspect versions."""
         self._add(new_bans.missing_from(self.in_force))
+        for version in dated:
+            self._add(self._unknown_bans(version.index))
+        self._dated.extend(dated)
         self.narrowed = narrowed
         self.file = self.stamp = self._last_read = None
 
@@ -135,6 +139,7 @@ class History:
             self._note_standing(found)
             if report.expires and all(one.sha256 != found.sha256 for one in self._dated):
                 self._dated.append(found)
+                self.on_dated(found)
         self._add(bans)
         self._take_run_in(found.file)
 
@@ -228,7 +233,7 @@ class History:
         self.good, self._suspect, self.reader.latest = map(renewed, versions)
         if self._suspect:
             self._narrow(self._suspect.index)
-        self._dated = deque(filter(None, map(renewed, self._dated)), _MAX_DATED)
+        self._dated = deque(filter(None, map(renewed, self._dated)), MAX_DATED)
         # A later version may also prolong a ban that has just ended in the good one.
         for version in filter(None, (*self._dated, self._suspect, self.reader.latest)):
             self._add(self._unknown_bans(version.index))

@@ -8,6 +8,7 @@ from scrapy_url_is_in.index.index import Index
 from scrapy_url_is_in.loading.build import is_small
 from scrapy_url_is_in.loading.cache import Cache
 from scrapy_url_is_in.loading.copies import StoredCopies
+from scrapy_url_is_in.loading.history import MAX_DATED
 from scrapy_url_is_in.loading.rulesets import Loaded, age
 from scrapy_url_is_in.loading.versions import Version
 from scrapy_url_is_in.loading.watcher import Watcher
@@ -38,7 +39,7 @@ class RemoteWatcher(Watcher):
         self._next_fetch = -_FOREVER
         self._failures = self._changes = 0
         self._recall()
-        self._file.on_new_bans = self._store_bans
+        self._file.on_new_bans, self._file.on_dated = self._store_bans, self._store_dated
         self.loaded = self._start(time.monotonic())
 
     def is_current(self) -> bool:
@@ -60,8 +61,12 @@ class RemoteWatcher(Watcher):
             history.start_from(version, (version.sha256, False))
             self._has_copy, self.checked = True, stored.checked
             new_bans, self._narrowed = self._copies.new_bans(), self._copies.narrowed()
-            if new_bans or self._narrowed:
-                history.resume(new_bans or Index.of([]), self._narrowed)
+            dated = [
+                self._compile_now(file, is_cached=False)
+                for file in self._copies.dated(stored.file.content_type)
+            ]
+            if new_bans or self._narrowed or dated:
+                history.resume(new_bans or Index.of([]), self._narrowed, dated)
 
     def _start(self, now: float) -> Loaded:
         file = self._file
@@ -130,3 +135,7 @@ class RemoteWatcher(Watcher):
     def _store_bans(self, bans: Index) -> None:
         if self._file.good:  # With no good copy, a crawl does not start anyway.
             self._copies.add_bans(bans)
+
+    def _store_dated(self, version: Version) -> None:
+        if self._file.good and self._file.good.sha256 != version.sha256:
+            self._copies.add_dated(version.file, version.sha256, keep=MAX_DATED)

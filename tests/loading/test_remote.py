@@ -268,6 +268,23 @@ def test_a_narrowed_scope_and_every_kind_of_new_ban_outlive_a_restart(server):
     assert outcomes[0] == outcomes[1]
 
 
+def test_a_ban_that_is_yet_to_start_outlives_a_restart(server, cache_dir, monkeypatch):
+    register = source(server, format="csv", max_age=None, refresh=1, **{"from": "From"})
+    server.pages["/list"] = Page("Site,From\n" + LIST.replace("\n", ",\n"))
+    Policy.load(deny=register)
+    server.pages["/list"] = Page("Site,From\na.test,2999-01-01\n")  # Most of its rows are gone.
+    assert Watched(register).banned == ""
+    server.pages["/list"] = Page(status=503)
+    running = Watched(register, always_banned=[LAST])
+    assert running.poll() == ""
+    with monkeypatch.context() as patch:
+        patch.setattr("time.time", lambda: 4e10)
+        assert (running.poll(), Watched(register).banned) == ("a", "a")
+    server.pages["/list"] = Page("Site,From\n" + LIST.replace("\n", ",\n"))
+    assert Watched(register).banned == ""
+    assert list(cache_dir.glob("remote/*/*.dated")) == []
+
+
 def test_the_last_line_of_a_whole_answer_is_complete(server):
     server.pages["/list"] = Page("a.test\n")
     watched = Watched(source(server, refresh=1))

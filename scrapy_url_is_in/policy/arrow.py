@@ -11,7 +11,12 @@ _ROWS = 1 << 12  # A slice this long stays in the CPU's cache while it is copied
 Answers = Callable[[bytes, memoryview], bytearray]
 
 
-def allowed_rows(urls: Any, answers: Answers, allows: Callable[[str], bool]) -> Any:
+def allowed_rows(
+    urls: Any,
+    answers: Answers,
+    allows: Callable[[str], bool],
+    allows_each: Callable[[Any], list[bool]],
+) -> Any:
     """Return a `BooleanArray`. Rows for which *answers* gives more than 1 are left to *allows*."""
     if hasattr(type(urls), "shape") and len(urls.shape) > 1:
         raise TypeError('allows_many takes one column, such as table["url"].')
@@ -19,7 +24,7 @@ def allowed_rows(urls: Any, answers: Answers, allows: Callable[[str], bool]) -> 
         try:
             urls = pa.array(urls, from_pandas=True)
         except (pa.ArrowException, UnicodeError):  # It has objects that Arrow cannot hold.
-            return pa.array([isinstance(url, str) and allows(url) for url in urls])
+            return pa.array(allows_each(urls))
     column = pa.chunked_array([urls] if isinstance(urls, pa.Array) else urls)
     results = [_of_chunk(chunk, answers, allows) for chunk in column.chunks]
     return pa.concat_arrays(results) if results else pa.array([], pa.bool_())

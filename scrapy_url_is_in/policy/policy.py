@@ -91,13 +91,12 @@ class Policy:
         if isinstance(urls, str | bytes):
             raise TypeError("allows_many takes many URLs. For one, use allows.")
         if type(urls).__module__.partition(".")[0] not in _COLUMN_PACKAGES:
-            allows = self.allows
-            return [allows(url) if isinstance(url, str) else _refuse_null(url) for url in urls]
+            return self._allows_each(urls)
         try:
             from scrapy_url_is_in.policy.arrow import allowed_rows
         except ImportError as error:
             raise ImportError('A column needs pyarrow: install the extra "arrow".') from error
-        return allowed_rows(urls, self._answers, self.allows)
+        return allowed_rows(urls, self._answers, self.allows, self._allows_each)
 
     def decide(self, url: str) -> Decision:
         """Return the verdict on *url*, its reason, and the line behind it."""
@@ -198,6 +197,10 @@ class Policy:
             if (found := self._own_matches(target)) is not None
         ]
         return strictest([*inner, own])
+
+    def _allows_each(self, urls: Iterable[object]) -> list[bool]:
+        allows = self.allows
+        return [allows(url) if isinstance(url, str) else _refuse_null(url) for url in urls]
 
     def _answers(self, data: bytes, offsets: memoryview) -> bytearray:
         return self._search.answers(data, offsets)

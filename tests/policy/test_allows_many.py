@@ -136,8 +136,13 @@ def test_a_pandas_series_or_index(pa, policy, kind):
 
 
 def test_a_pandas_series_with_text_that_arrow_cannot_hold(pa, policy):
-    series = imported("pandas").Series(["http://c.test/\udcff", "http://b.test/", 1], dtype=object)
+    series = imported("pandas").Series(
+        ["http://c.test/\udcff", "http://b.test/", None], dtype=object
+    )
     assert judged(policy, series) == [True, False, False]
+    series[2] = 1
+    with pytest.raises(TypeError, match="strings and nulls, not int"):
+        policy.allows_many(series)
 
 
 @pytest.mark.parametrize("package", ["pyarrow", "polars", "pandas"])

@@ -40,6 +40,7 @@ from scrapy_url_is_in.text import safe
 )
 @fields.field_option
 @fields.delimiter_option
+@fields.lines_option
 @cache_dir_option
 def command(
     old: str,
@@ -48,6 +49,7 @@ def command(
     urls: str | None,
     field: str | None,
     delimiter: str | None,
+    lines: bool,
     cache_dir: str | None,
 ) -> None:
     """Show the rules that were removed from the source OLD, and added to NEW.
@@ -60,7 +62,7 @@ def command(
       scrapy-url-is-in diff <(git show HEAD:site.rules) site.rules
       scrapy-url-is-in diff --role deny old.txt new.txt --urls crawled.jsonl
     """
-    where = fields.parse_field(field, delimiter)
+    where = fields.parse_field(field, delimiter, lines)
     before, after = sources_of(role, [old]), sources_of(role, [new])
     if urls is None:
         changes = _changed_rules(_contents(before), _contents(after), Speller(role))

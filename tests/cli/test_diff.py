@@ -52,6 +52,8 @@ def test_urls_whose_verdict_changes(run, write):
     assert "no URL in 1 " in result.stderr
     assert result.exit_code == 1
     assert run("diff", old, new, "--urls", "-", stdin="b.com\n").exit_code == 0
+    command, unquoted = ["diff", old, new, "--urls", "-", "--field", "2"], '"x\thttp://c.com/\n'
+    assert [run(*command, *more, stdin=unquoted).exit_code for more in ([], ["--lines"])] == [2, 1]
 
 
 def test_a_remote_list(run, write, site):

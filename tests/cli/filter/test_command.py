@@ -242,7 +242,6 @@ def test_an_input_is_replaced_with_its_own_compression(sift, name, compress, dec
 
 @pytest.mark.parametrize("prefix", [b"", b"P*M\x18\0\0\0\0"], ids=["zstd", "pzstd"])
 def test_zstd(sift, prefix):
-    pytest.importorskip("xopen", "2.1")
     sift("-o", "a.zst", stdin="ok.com\n")
     data = Path("a.zst").read_bytes()
     assert data.startswith(b"(\xb5/\xfd")

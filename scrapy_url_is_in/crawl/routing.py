@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 SETTING = "URL_IS_IN_GATEWAYS"
 
 _DEFAULT_SPLASH_URL = "http://127.0.0.1:8050"
-_SPLASH_ENDPOINT = r"/+(?:render\.[a-z]+|execute|run)/?"
 
 
 class Route(NamedTuple):
@@ -62,8 +61,8 @@ class Router:
         if splash_url := self._splash_url_for(request):
             asked = field_values(["url"], split_target(url)[1], body)
             targets += to_fetch(asked)
-            # A link cannot have a body, so only the project can ask for a blank page.
-            is_own |= bool(targets or (asked and body)) and _renders(url, splash_url)
+            # A link cannot have a body, so only the project can ask for a blank page or a script.
+            is_own |= bool(targets or (asked and body)) and _renders(url, splash_url, bool(body))
         common = targets_of(url, body)
         return Route(list(dict.fromkeys(targets + common)) if targets else common, is_own)
 
@@ -105,10 +104,11 @@ def origin_of(url: str) -> str:
     return f"{parts.origin}/" if parts else url
 
 
-def _renders(url: str, splash_url: str) -> bool:
+def _renders(url: str, splash_url: str, allows_scripts: bool) -> bool:
     """Tell whether *url* is that of an endpoint which renders, unlike ``/_debug`` or ``/_gc``."""
     path, base = urlsplit(url).path, urlsplit(splash_url).path
-    is_below = re.fullmatch(f"(?:{re.escape(base.rstrip('/'))})?{_SPLASH_ENDPOINT}", path)
+    endpoint = r"render\.[a-z]+" + "|execute|run" * allows_scripts
+    is_below = re.fullmatch(f"(?:{re.escape(base.rstrip('/'))})?/+(?:{endpoint})/?", path)
     return bool(is_below or (path == base and path.strip("/")))
 
 

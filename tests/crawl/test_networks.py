@@ -310,12 +310,22 @@ def test_splash_is_exempt_only_to_render_what_is_outside_the_network(crawl, serv
         "/_debug?url=about:x",
         "/_debug?url=http://good.test/",
         "/_debug/render.html?url=http://good.test/",
+        "/execute?url=http://good.test/&lua_source=x",
+        "/run/?url=http://good.test/&lua_source=x",
     ]
     urls = [servers.url(host, path) for path in paths]
     crawler = crawl(**visiting(*urls), SPLASH_URL=servers.url(host), **DENY)
     assert servers.fetched == [(BANNED, paths[0])]
-    assert [pattern for _, pattern in refusals(crawler)] == [NETWORK] * 5
+    assert [pattern for _, pattern in refusals(crawler)] == [NETWORK] * 7
     assert crawler.spider.errors[0].url == "http://inside.test/"
+
+
+def test_splash_is_exempt_for_a_script_in_a_body(crawl, serve, monkeypatch):
+    servers = serve()
+    monkeypatch.setattr(Unparsed, "request_options", {"body": '{"url": "http://good.test/"}'})
+    splash = servers.url("inside.test")
+    crawl(**visiting(servers.url("inside.test", "/execute")), SPLASH_URL=splash, **DENY)
+    assert servers.fetched == [(BANNED, "/execute")]
 
 
 def test_a_network_with_a_port(crawl, serve):

@@ -110,5 +110,5 @@ def _race_on_hosts(work, urls):
             partial(Offsite, few_hosts), few_urls, verdicts.by_host(few_hosts, few_urls)
         ),
     }
-    times = race(entrants, work.slow_rounds)
+    times = race(entrants, work.rounds)
     return times, times.values()

@@ -7,24 +7,22 @@ scrapy-zyte-api, may go on asking for as long as its download lasts.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Coroutine
 from contextlib import nullcontext
-from typing import Any, cast
+from inspect import iscoroutinefunction
 
 from scrapy import Request
 from scrapy.http import Response
 from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.defer import deferred_from_coro
-from twisted.internet.defer import Deferred
 
 from scrapy_url_is_in.crawl.exceptions import Cancelled
 from scrapy_url_is_in.crawl.guard import Guard
-from scrapy_url_is_in.crawl.internals import Download
+from scrapy_url_is_in.crawl.internals import Download, handler_for
 from scrapy_url_is_in.crawl.networks import BannedAddress, Names, NetworkBans
 from scrapy_url_is_in.crawl.robots import Robots
 from scrapy_url_is_in.signals import policy_reloaded
 
-_Running = asyncio.Future[Response] | Deferred[Response]
+_Running = asyncio.Future[Response]
 
 
 class ForeignDownloads:
@@ -41,7 +39,9 @@ class ForeignDownloads:
         """Record and run *download*. Raises `Cancelled`."""
         fetches = self._guard.fetches
         with fetches.retrying(request) if fetches else nullcontext():
-            running = _start(cast("Coroutine[Any, Any, Response]", download(request)))
+            if not self._can_cancel(request):
+                return await download(request)
+            running = asyncio.ensure_future(download(request))
             self._under_way[running] = request
             try:
                 return await running
@@ -51,6 +51,11 @@ class ForeignDownloads:
                 raise Cancelled from None
             finally:
                 self._under_way.pop(running, None)
+
+    def _can_cancel(self, request: Request) -> bool:
+        """A cancelled Deferred fails like any other, which would make the handler ask again."""
+        method = getattr(handler_for(self._guard.crawler, request), "download_request", None)
+        return is_asyncio_available() and iscoroutinefunction(method)
 
     def _cancel_the_disallowed(self) -> None:
         has_network_bans = self._guard.policy.has_network_bans
@@ -71,9 +76,3 @@ class ForeignDownloads:
     def _cancel(self, running: _Running) -> None:
         if self._under_way.pop(running, None):
             running.cancel()
-
-
-def _start(download: Coroutine[Any, Any, Response]) -> _Running:
-    if is_asyncio_available():
-        return asyncio.ensure_future(download)
-    return Deferred.fromCoroutine(download)

@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
+from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_url_is_in import RequestDisallowed
 from scrapy_url_is_in.audit_format import timestamp
@@ -30,11 +31,11 @@ def answer(site):
     return answer
 
 
-def run(crawl, script):
+def run(crawl, script, handler=RetryingHandler):
     return crawl(
         spider=Scripted,
         script=script,
-        DOWNLOAD_HANDLERS={"http": RetryingHandler},
+        DOWNLOAD_HANDLERS={"http": handler},
         URL_IS_IN_DENY=write_deny_list(),
         URL_IS_IN_AUDIT_LOG="a.jsonl",
     )
@@ -51,8 +52,10 @@ def next_millisecond():
 
 @pytest.mark.parametrize("ban", ["owner.test", NETWORK])
 def test_a_takedown_cancels_its_download_and_no_other(
-    site, crawl, answer, ban, monkeypatch, caplog
+    site, crawl, mode, answer, ban, monkeypatch, caplog
 ):
+    if mode == "default":
+        pytest.skip("only asyncio can cancel a download")
     resolver = Resolver({"owner.test": [BANNED], "other.test": [GOOD]})
     monkeypatch.setattr(socket, "getaddrinfo", resolver)
     during_the_ban = []
@@ -73,7 +76,46 @@ def test_a_takedown_cancels_its_download_and_no_other(
     assert (type(error), error.url, error.decision.rule.pattern) == (RequestDisallowed, PAGE, ban)
     assert [response.url for response in crawler.spider.responses] == [OTHER, PAGE]
     assert own_stats(crawler)["dropped"] == own_stats(crawler)["unparked"] == 1
-    assert [record for record in caplog.records if record.levelname == "ERROR"] == []
+    # Scrapy leaves its session open when a crawl does not start, and it may be collected here.
+    errors = [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]
+    assert [error for error in errors if not error.startswith("Unclosed client session")] == []
+
+
+class RetriesErrors(RetryingHandler):
+    async def download_request(self, request):
+        try:
+            return await self.inner.download_request(request)
+        except Exception:
+            return await self.inner.download_request(request)
+
+
+class RetriesErrorsByDeferred(RetryingHandler):
+    def download_request(self, request, spider):
+        def attempt(failure=None):
+            return deferred_from_coro(self.inner.download_request(request))
+
+        return attempt().addErrback(attempt)
+
+
+@pytest.mark.filterwarnings("ignore:.*is not a coroutine function")
+@pytest.mark.parametrize("handler", [RetriesErrors, RetriesErrorsByDeferred])
+def test_a_takedown_provokes_no_retry(site, crawl, mode, handler):
+    if mode is None and handler is RetriesErrorsByDeferred:
+        pytest.skip("a Deferred needs a reactor")
+    answer = threading.Event()
+    site.pages["/"] = lambda handler: answer.wait(60) and Page()
+
+    def script(spider):
+        visited = spider.visit(PAGE)
+        yield lambda: site.fetched
+        yield spider.deny("owner.test")
+        yield spider.visit(f"{OTHER}time-for-a-retry")
+        answer.set()
+        yield visited
+
+    crawler = run(crawl, script, handler)
+    assert site.fetched.count(PAGE) == 1
+    assert [error.url for error in crawler.spider.errors] == [PAGE]
 
 
 def test_report_does_not_vouch_for_the_time_of_a_download(site, crawl, answer):

@@ -285,6 +285,21 @@ def test_a_ban_that_is_yet_to_start_outlives_a_restart(server, cache_dir, monkey
     assert list(cache_dir.glob("remote/*/*.dated")) == []
 
 
+def test_only_the_last_versions_with_dates_are_stored(server, cache_dir, monkeypatch):
+    monkeypatch.setattr("scrapy_url_is_in.loading.remote.MAX_DATED", 2)
+    register = source(server, max_age=None, refresh=1, **{"from": "From"})
+    headers = {"Content-Type": "text/csv"}
+    server.pages["/list"] = Page("Site,From\n" + LIST.replace("\n", ",\n"), headers=headers)
+    Policy.load(deny=register)
+    for name in "abc":
+        server.pages["/list"] = Page(f"Site,From\n{name}.test,2999-01-01\n", headers=headers)
+        Watched(register)
+    assert len(list(cache_dir.glob("remote/*/*.dated"))) == 2
+    server.pages["/list"] = Page(status=503)
+    monkeypatch.setattr("time.time", lambda: 4e10)
+    assert Watched(register).banned == "bc"
+
+
 def test_the_last_line_of_a_whole_answer_is_complete(server):
     server.pages["/list"] = Page("a.test\n")
     watched = Watched(source(server, refresh=1))

@@ -1,6 +1,6 @@
 """Fuzz the compiled look-up under AddressSanitizer and UndefinedBehaviorSanitizer, on Linux.
 
-    pip install atheris Cython setuptools
+    pip install --upgrade atheris Cython setuptools
     python fuzz/lookup.py -max_total_time=300
 
 This builds ``index/netlocs.py`` with gcc, into ``build/fuzz``. Each input goes to that build and to

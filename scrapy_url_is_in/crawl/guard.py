@@ -62,8 +62,6 @@ class Guard:
         self.reloads = 0
         """How often the rules have changed. Two readings show whether they did in between."""
         self.is_halted = False
-        self.screened: set[Request] = set()
-        """The links that have just passed the spider middleware, and are not yet in the queue."""
         if config.tags:
             logger.info(
                 'URL_IS_IN_ACTION is "tag": what the rules or the scope disallow is fetched. '

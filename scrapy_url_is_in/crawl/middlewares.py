@@ -89,13 +89,11 @@ class UrlIsInSpiderMiddleware:
             )
 
     def process_spider_output(self, response: Response, result: Iterable[Any]) -> Iterator[Any]:
-        self._guard.screened.clear()  # A later middleware may have dropped some.
         return filter(self._keeps, result)
 
     async def process_spider_output_async(
         self, response: Response, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
-        self._guard.screened.clear()
         async for output in result:
             if self._keeps(output):
                 yield output
@@ -105,7 +103,6 @@ class UrlIsInSpiderMiddleware:
             return True
         guard = self._guard
         if guard.passes(output):
-            guard.screened.add(output)
             return True
         ruling = guard.judge(output)
         # A tag is counted later, by the gate, since the dupefilter may still drop the request.

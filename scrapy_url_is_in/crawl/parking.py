@@ -1,4 +1,4 @@
-"""Keep the queued requests that a reload drops, so that a mistaken ban can be undone."""
+"""Keep the queued requests that the gate drops, so that a mistaken ban can be undone."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scrapy import Request, signals
+from scrapy.core.scheduler import Scheduler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider
-from scrapy.settings.default_settings import SCHEDULER
 from scrapy.utils.asyncio import call_later
 from scrapy.utils.job import job_dir
+from scrapy.utils.misc import load_object
 from scrapy.utils.request import request_from_dict
 from twisted.python.failure import Failure
 
@@ -59,8 +60,6 @@ class Parking:
         self._crawler = crawler = guard.crawler
         folder = job_dir(crawler.settings)
         self._store = _Store(crawler, Path(folder, FILE_NAME) if folder else None)
-        self._may_meet_new_bans = bool(folder) or crawler.settings["SCHEDULER"] != SCHEDULER
-        """Whether the queue may know other rules: of another run or worker, or before a reload."""
         self._review: Iterator[tuple[int, _Parked]] | None = None
         self._is_next_batch_due = False
         self._unparked = 0
@@ -69,7 +68,7 @@ class Parking:
         """The request that is on its way from the downloader back to the queue."""
         crawler.signals.connect(self._watch_the_queue, signals.spider_opened)
         crawler.signals.connect(self._begin_review, signals.spider_opened)
-        crawler.signals.connect(self._note_reload, policy_reloaded)
+        crawler.signals.connect(self._begin_review, policy_reloaded)
         crawler.signals.connect(self._finish_review_first, signals.spider_idle)
         crawler.signals.connect(self._close, signals.spider_closed)
 
@@ -77,16 +76,13 @@ class Parking:
         self._schedule = wrap_the_queue(self._crawler, self._note_arrival, self._handle_outcome)
 
     def _note_arrival(self, request: Request) -> None:
-        """Mark a request that is disallowed as it enters the queue, if it is not to be parked.
+        """Mark a new request with ``dont_filter`` that is disallowed as it enters the queue.
 
-        While the queue has known only one version of the rules, no change can be the cause. After
-        that, only a new request with ``dont_filter`` is marked, as its sender can send it again.
+        Its sender can send it again, so it is not parked.
         """
         guard = self._guard
-        if request in guard.screened:
-            guard.screened.remove(request)
-        elif (
-            (request.dont_filter or not self._may_meet_new_bans)
+        if (
+            request.dont_filter
             and request is not self._returning
             and not (guard.passes(request) or guard.judge(request).decision.allowed)
         ):
@@ -101,7 +97,7 @@ class Parking:
                 return self._requeue(request)
             if isinstance(outcome.value, Refusal):
                 self._consider(request, outcome.value)
-        elif self._may_meet_new_bans and isinstance(outcome, Request):
+        elif isinstance(outcome, Request):
             self._returning = outcome  # It is a retry or a redirect.
         return handle(outcome, request)
 
@@ -117,15 +113,13 @@ class Parking:
         self._crawler.engine.crawl(request)
 
     def _consider(self, request: Request, refusal: Refusal) -> None:
-        """Park a refused request from the queue, if a change of the rules may be the cause."""
+        """Park a refused request from the queue, with what must be allowed before it may leave."""
         guard = self._guard
         if request.meta.pop(meta.QUEUED_DISALLOWED, False):
             return
         is_outdated = refusal.reloads != guard.reloads
         if not guard.judge(request).decision.allowed:
             parked = _Parked(request)
-        elif not self._may_meet_new_bans:
-            return
         elif refusal.address or (isinstance(refusal, RequestDisallowed) and not is_outdated):
             parked = _Parked(request, refusal.url, refusal.address)
         else:
@@ -147,10 +141,6 @@ class Parking:
             return False
         self._robots.reconsider(request)
         return self._robots.refusal_for(request) is None
-
-    def _note_reload(self) -> None:
-        self._may_meet_new_bans = True
-        self._begin_review()
 
     def _begin_review(self) -> None:
         self._review = iter(self._store)
@@ -188,9 +178,12 @@ class Parking:
 
     def _close(self) -> None:
         self._review = None
-        if count := len(self._store):
-            fate = "Keeping" if self._store.path else "With no JOBDIR, not keeping"
-            self._log(f"{fate} {counted(count, 'parked request')} that the rules still disallow")
+        kept = self._store.count_in_file() if self._store.path else 0
+        losing = "With no way to store them" if self._store.path else "With no JOBDIR"
+        for fate, count in (("Keeping", kept), (f"{losing}, not keeping", len(self._store) - kept)):
+            if count:
+                requests = counted(count, "parked request")
+                self._log(f"{fate} {requests} that the rules still disallow")
         self._store.close()
 
 
@@ -212,6 +205,9 @@ class _Store:
     def __init__(self, crawler: Crawler, path: Path | None) -> None:
         self.path = path
         self._crawler = crawler
+        scheduler = load_object(crawler.settings["SCHEDULER"])
+        # issubclass() would take any scheduler for Scrapy's.
+        self._is_queue_stored = bool(path) or Scheduler not in scheduler.__mro__
         self._database: sqlite3.Connection | None = None
         self._in_memory: dict[int, _Parked] = {}
         """The requests that a file would change or lose. Unlike rows, they count from -1 down."""
@@ -219,8 +215,8 @@ class _Store:
         self._has_warned = False
 
     def add(self, parked: _Parked) -> None:
-        # With a JOBDIR the queue has copied the request already, and memory would not last.
-        if not ((self.path or _is_plain(parked.request)) and self._write(parked)):
+        # A queue on disk or in Redis has copied the request already.
+        if not ((self._is_queue_stored or _is_plain(parked.request)) and self._write(parked)):
             self._last_in_memory -= 1
             self._in_memory[self._last_in_memory] = parked
 
@@ -257,9 +253,11 @@ class _Store:
                 yield number, _Parked(request, url, address)
 
     def __len__(self) -> int:
+        return self.count_in_file() + len(self._in_memory)
+
+    def count_in_file(self) -> int:
         query = "SELECT count(*) FROM parked"
-        on_disk: int = self._open().execute(query).fetchone()[0] if self._exists() else 0
-        return on_disk + len(self._in_memory)
+        return int(self._open().execute(query).fetchone()[0]) if self._exists() else 0
 
     def close(self) -> None:
         if self._database:

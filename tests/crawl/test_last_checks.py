@@ -46,14 +46,14 @@ def test_a_response_from_a_banned_url_reaches_neither_spider_nor_cache(site, cra
         f"{HOME}1", f"{HOME}2", URL_IS_IN_DENY=lines("bad.test"), **OTHER_HANDLER, **cache
     )
     assert [response.url for response in crawler.spider.responses] == [HOME]
-    assert own_stats(crawler) == {"discarded": 1}
+    assert own_stats(crawler) == {"discarded": 1, "parked": 1}
     assert crawler.stats.get_value("httpcache/store") == 1
 
 
 def test_a_response_made_by_a_middleware(crawl):
     crawler = crawl(HOME, DOWNLOADER_MIDDLEWARES={Answers: 950}, URL_IS_IN_DENY=lines("bad.test"))
     assert crawler.spider.responses == []
-    assert own_stats(crawler) == {"discarded": 1}
+    assert own_stats(crawler) == {"discarded": 1, "parked": 1}
 
 
 def test_a_response_from_a_tagged_url(site, crawl):

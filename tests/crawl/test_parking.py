@@ -1,18 +1,28 @@
 """Requests that enter the queue while a mistaken ban stands, and the file that keeps them."""
 
+import gc
 import multiprocessing
 import os
+import pickle
 import threading
 from pathlib import Path
 
 import pytest
 from scrapy import Request
 from scrapy.core.scheduler import Scheduler
+from scrapy.utils.request import request_from_dict
+from scrapy.utils.trackref import live_refs
 
 from scrapy_url_is_in.crawl.middlewares import _guard_of
 from scrapy_url_is_in.crawl.parking import FILE_NAME
 from tests.crawl.spiders import Scripted, lines, own_stats, write_deny_list
 from tests.support.site import Page, redirect
+
+# Scrapy 2.14 leaves an empty queue's files open.
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*requests.queue:pytest.PytestUnraisableExceptionWarning"),
+    pytest.mark.filterwarnings("ignore:.*requests.queue:ResourceWarning"),
+]
 
 PAGE, MOVED = "http://a.test/", "http://moved.test/"
 
@@ -108,9 +118,6 @@ def too_deep():
     return chain
 
 
-# Scrapy 2.14 leaves an empty queue's files open.
-@pytest.mark.filterwarnings("ignore:.*requests.queue:pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.filterwarnings("ignore:.*requests.queue:ResourceWarning")
 @pytest.mark.parametrize("folder", [None, "job"])
 def test_a_request_that_no_file_can_hold(site, crawl, folder):
     values = [multiprocessing.Lock(), too_deep(), DoesNotUnpickle(1, 2)]
@@ -135,9 +142,6 @@ def test_a_request_that_no_file_can_hold(site, crawl, folder):
     assert sorted(site.fetched) == sorted(parsed(crawler)) == urls
 
 
-# Scrapy 2.14 leaves an empty queue's files open.
-@pytest.mark.filterwarnings("ignore:.*requests.queue:pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.filterwarnings("ignore:.*requests.queue:ResourceWarning")
 @pytest.mark.parametrize("url", [PAGE, MOVED], ids=["a start request", "a redirect"])
 def test_a_run_that_starts_during_the_ban_loses_nothing_from_its_jobdir(site, crawl, url):
     site.pages[MOVED] = redirect(PAGE)
@@ -147,19 +151,70 @@ def test_a_run_that_starts_during_the_ban_loses_nothing_from_its_jobdir(site, cr
     assert site.fetched.count(PAGE) == 1
 
 
-def test_nor_does_a_worker_with_another_scheduler(site, crawl):
-    class Shared(Scheduler):
-        pass
-
+@pytest.mark.parametrize("url", [PAGE, MOVED], ids=["fed to the engine", "a redirect"])
+def test_a_wrong_line_that_is_older_than_the_crawl(site, crawl, url):
     def script(spider):
-        yield spider.visit(MOVED)
+        yield spider.visit(url)
         yield spider.deny()
 
     site.pages[MOVED] = redirect(PAGE)
-    crawl(
-        spider=Scripted, script=script, SCHEDULER=Shared, URL_IS_IN_DENY=write_deny_list("a.test")
-    )
-    assert site.fetched == [MOVED, PAGE]
+    crawl(spider=Scripted, script=script, URL_IS_IN_DENY=write_deny_list("a.test"))
+    assert site.fetched.count(PAGE) == 1
+
+
+class Pickling:
+    """A scheduler that stores copies, as that of scrapy-redis does."""
+
+    def open(self, spider):
+        self.queue = []
+
+    def close(self, reason):
+        pass
+
+    def has_pending_requests(self):
+        return bool(self.queue)
+
+    def enqueue_request(self, request):
+        self.queue.append(pickle.dumps(request.to_dict()))
+        return True
+
+    def next_request(self):
+        return request_from_dict(pickle.loads(self.queue.pop())) if self.queue else None
+
+
+@pytest.mark.parametrize(("scheduler", "value"), [(Scheduler, 1), (Pickling, [1])])
+def test_parked_requests_leave_memory_with_no_jobdir(site, crawl, scheduler, value):
+    urls, in_memory = {f"{PAGE}{number}" for number in range(50)}, []
+
+    def script(spider):
+        yield spider.deny("a.test")
+        for url in urls:
+            spider.crawler.engine.crawl(Request(url, meta={"value": value}))
+        yield spider.stat("parked", len(urls))
+        gc.collect()
+        in_memory.extend(one for one in live_refs[Request] if one.url in urls)
+        yield spider.deny()
+
+    run(crawl, script, SCHEDULER=scheduler)
+    assert set(site.fetched) == urls
+    assert len(in_memory) < len(urls) / 2  # The last few are still on their way out.
+
+
+def test_the_log_tells_which_requests_a_jobdir_cannot_keep(site, crawl, log):
+    class Adding:
+        def process_request(self, request):
+            if request.url == PAGE:
+                request.meta["lock"] = threading.Lock()
+
+    def script(spider):
+        yield spider.deny("a.test")
+        yield spider.visit(PAGE, f"{PAGE}2", f"{PAGE}3")
+
+    run(crawl, script, JOBDIR="job", DOWNLOADER_MIDDLEWARES={Adding: 30})
+    assert [line.partition(" that")[0] for line in log("INFO") if "parked" in line] == [
+        "Keeping 2 parked requests",
+        "With no way to store them, not keeping 1 parked request",
+    ]
 
 
 def test_a_media_file_can_be_sent_again(site, crawl):
@@ -199,9 +254,6 @@ def test_the_file_is_private_and_keeps_nothing_of_a_request_that_has_left(site, 
     assert path.stat().st_mode & 0o077 == 0
 
 
-# Scrapy 2.14 leaves an empty queue's files open.
-@pytest.mark.filterwarnings("ignore:.*requests.queue:pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.filterwarnings("ignore:.*requests.queue:ResourceWarning")
 def test_a_request_that_a_halt_sends_back_during_the_ban(site, crawl_all):
     answer = threading.Event()
     site.pages[f"{PAGE}first"] = lambda handler: answer.wait(60) and Page()

@@ -39,6 +39,7 @@ def test_each_drop_counts_once(site, crawl, log):
         **{f"dropped/{reason}": 1 for reason in ("deny", "rule", "scope", "invalid")},
         "source/optout": 1,
         "source/site": 1,
+        "parked": 1,
     }
     assert [url for url, _ in spider.signalled[:3]] == dropped
     assert len(spider.signalled) == 4
@@ -53,6 +54,7 @@ def test_each_drop_counts_once(site, crawl, log):
         "Scope <inline-allow>: 1 rule",
         "Dropped http://bad.test/ (deny: optout.txt:2: bad.test DISALLOWED)",
         "Dropped: 4 (1 invalid, 1 deny, 1 rule, 1 scope). Tagged: 0. Responses discarded: 0",
+        "With no JOBDIR, not keeping 1 parked request that the rules still disallow",
     ]
     assert len(log("DEBUG")) == 3
 

@@ -134,7 +134,7 @@ def test_parked_requests_wait_in_the_jobdir(site, crawl, ban_midway):
         assert sorted(site.fetched) == parsed(crawler) == expected
 
 
-def test_what_no_reload_dropped_from_the_queue_is_not_parked(site, crawl):
+def test_a_request_that_code_awaits_is_not_parked(site, crawl):
     class Awaiting(Scripted):
         async def parse(self, response):
             try:
@@ -143,15 +143,13 @@ def test_what_no_reload_dropped_from_the_queue_is_not_parked(site, crawl):
                 self.errors.append(error)
 
     def script(spider):
-        yield spider.visit("http://old.test/")
-        yield spider.deny("old.test", "a.test")
+        yield spider.deny("a.test")
         yield spider.visit(HUB)
         yield spider.deny("other.test")
 
-    write_deny_list("old.test")
     crawler = run(crawl, script, Awaiting)
     assert site.fetched == [HUB]
-    assert (own_stats(crawler)["dropped"], own_stats(crawler).get("parked")) == (2, None)
+    assert (own_stats(crawler)["dropped"], own_stats(crawler).get("parked")) == (1, None)
 
 
 def test_a_ban_that_met_robots_txt_can_be_undone_too(site, crawl):

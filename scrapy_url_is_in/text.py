@@ -55,7 +55,7 @@ def without_passwords(text: str) -> str:
 def _masked(text: str, escapings: int) -> str:
     if "@" in text:
         text = _CREDENTIALS.sub("***", text)
-    if escapings and ("%40" in text or "%25" in text):
+    if escapings and ("%40" in text or "%25" in text or "@" in text):
         text = _ESCAPED.sub(lambda found: _masked_within(found[0], escapings - 1), text)
     if "=" in text or "%3" in text:
         text = _SECRET_PARAMETER.sub(r"\1***", text)

@@ -144,7 +144,7 @@ def test_secrets_are_masked_in_a_url_within_a_url():
     )
 
 
-@pytest.mark.parametrize("safe", ["", "/", ":/"])
+@pytest.mark.parametrize("safe", ["", "/", ":/", "@"])
 def test_no_password_is_left_in_a_url_that_is_escaped_once_or_twice(safe):
     for url in urls(PASSWORDS + LIKE_PORTS):
         once = f"https://api.test/?url={quote(url, safe=safe)}"

@@ -200,7 +200,7 @@ class Policy:
 
     def _allows_each(self, urls: Iterable[object]) -> list[bool]:
         allows = self.allows
-        return [allows(url) if isinstance(url, str) else _refuse_null(url) for url in urls]
+        return [allows(url) if isinstance(url, str) else _verdict_on_null(url) for url in urls]
 
     def _answers(self, data: bytes, offsets: memoryview) -> bytearray:
         return self._search.answers(data, offsets)
@@ -254,7 +254,7 @@ class AllOf(Policy):
         return type(self), (self._policies,)
 
 
-def _refuse_null(value: object) -> bool:
+def _verdict_on_null(value: object) -> bool:
     """Return the verdict on a null. Raises `TypeError` for anything else."""
     kind = type(value).__name__  # The types of NumPy and pandas are known by name alone.
     is_nan = kind.startswith("float") and str(value) == "nan"

@@ -62,7 +62,10 @@ class RowSelector:
 
     def _note_removed(self, place: _Place, column: Any) -> Any:
         if column.type.ordered:
+            known = self._levels.get(place, column.dictionary)
             _add(self._levels, place, column.dictionary)
+            if len(known) < len(column.dictionary) == len(self._levels[place]):
+                self._levels[place] = column.dictionary  # Only a whole scale shows the order.
             _add(self._removed, place, _used(column))
         return column
 

@@ -54,8 +54,8 @@ class Parquet(RecordFile[_Rows]):
         self._path = self._path_to_urls()
 
     def can_join(self, other: "Parquet") -> bool:
-        # Polars keeps the levels of an Enum in the metadata of its field.
-        ours, theirs = ([(one, one.metadata) for one in file._schema] for file in (self, other))
+        """Raises `Failure` if the columns are the same, but writing would change *other*'s."""
+        ours, theirs = ([(one, _meaning(one)) for one in file._schema] for file in (self, other))
         if ours == theirs:
             other._refuse_changes(self._options())
         return ours == theirs
@@ -196,6 +196,11 @@ def _row_groups(selected: Selected[_Rows], selector: RowSelector) -> Iterator[An
             size += rows.get_total_buffer_size()
     if held:
         yield pa.Table.from_batches(held)
+
+
+def _meaning(field: Any) -> dict[bytes, bytes]:
+    """Return the metadata that bears on the values of *field*, such as a Polars Enum's levels."""
+    return {k: v for k, v in (field.metadata or {}).items() if k != b"PARQUET:field_id"}
 
 
 def _type_of(column: Any) -> dict[str, Any]:

@@ -116,6 +116,21 @@ def test_every_row_group_has_the_whole_scale_less_what_only_removed_rows_use(sif
         assert chunk.dictionary.to_pylist() == ["low", "high", "unused"]
 
 
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_the_file_with_the_whole_scale_gives_the_order(sift, names):
+    pq.write_table(categories(["ok.com"], [0], ["mid", "high"], ordered=True), "a")
+    pq.write_table(categories(["ok.com"], [0], ["low", "mid", "high"], ordered=True), "b")
+    scales = [chunk.dictionary.to_pylist() for chunk in read(sift(*names))["level"].chunks]
+    assert scales == [["low", "mid", "high"]] * 2
+
+
+def test_files_that_differ_only_in_field_ids_are_joined(sift):
+    numbered = pa.schema([pa.field("url", pa.string(), metadata={"PARQUET:field_id": "7"})])
+    pq.write_table(pa.table({"url": ["ok.com/a"]}, numbered), "a")
+    pq.write_table(pa.table({"url": ["ok.com/b"]}), "b")
+    assert read(sift("a", "b"))["url"].to_pylist() == ["ok.com/a", "ok.com/b"]
+
+
 def test_the_footer_is_kept(sift):
     table = pa.table({"url": URLS})
     with pq.ParquetWriter("a", table.schema) as writer:

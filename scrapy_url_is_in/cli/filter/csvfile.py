@@ -1,6 +1,7 @@
 """CSV. The ``csv`` module finds the rows, and the bytes of each are copied as they are."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, takewhile
@@ -18,6 +19,8 @@ _DELIMITERS = ",\t;|"
 _OFTEN_UNQUOTED = "\t|"
 _FIRST_ROWS = 20
 _BATCH_BYTES = 1 << 18
+# On Windows, Python's csv module ends a line in CR CR LF unless the file is opened with newline="".
+_split_lines = re.compile(rb"[^\r\n]*(?:\r{0,2}\n|\r)|[^\r\n]+").findall
 
 
 class _ParsedRow(NamedTuple):
@@ -34,6 +37,8 @@ class _Layout(NamedTuple):
     header: list[_ParsedRow]
     """The row of headings, after any titles. It is empty if the file has none."""
     column: int
+    width: int | None
+    """How many cells a row has, if anything says so."""
 
 
 class Csv(TextFile):
@@ -44,9 +49,8 @@ class Csv(TextFile):
     def __init__(self, stream: Stream, field: Field) -> None:
         super().__init__(stream, field)
         stream.look_ahead()
-        self._delimiter, rows, self._index = _layout(stream, field)
+        self._delimiter, rows, self._index, self._width = _layout(stream, field)
         self.header = b"".join(row.data for row in rows)
-        self._width = len(rows[-1].cells) if rows else None
         self._headings = _folded(rows[-1].cells) if rows else []
         self._is_block_read = False
 
@@ -58,7 +62,7 @@ class Csv(TextFile):
         records: list[bytes] = []
         values: list[Value] = []
         size = 0
-        line_number = len(self.header.splitlines()) + 1
+        line_number = len(_split_lines(self.header)) + 1
         try:
             for row in _rows(self._lines(), self._delimiter):
                 if len(row.lines) > 1:
@@ -94,20 +98,26 @@ class Csv(TextFile):
                 raise csv.Error("a quoted cell holds lines that are rows themselves")
 
     def _is_another_header(self, cells: list[str]) -> bool:
+        """Tell a row of words that shares a heading with the header, and is no copy of it."""
         cell = cells[self._index] if self._index < len(cells) else ""
         if "://" in cell or self._index >= len(self._headings):
             return False
-        if cell and cell.strip().casefold() in self._headings:
-            return _folded(cells) != self._headings
-        heading = self._headings[self._index]
-        return bool(heading) and not url_named_by(cell) and heading in _folded(cells)
+        folded, heading = _folded(cells), self._headings[self._index]
+        is_heading = bool(cell) and cell.strip().casefold() in self._headings
+        has_moved = bool(heading) and not url_named_by(cell) and heading in folded
+        return (
+            (is_heading or has_moved)
+            and folded != self._headings
+            and not any("://" in one for one in cells)
+            and all(new or not old for new, old in zip(folded, self._headings, strict=False))
+        )
 
     def _lines(self) -> Iterator[bytes]:
         """Yield each line, and note the end of each block, since a slow pipe may pause there."""
         for block in self.stream.blocks(skip=len(self.header)):
             if block.is_overlong:
                 raise csv.Error("it is over 16 MiB long")
-            *lines, last = block.data.splitlines(keepends=True)
+            *lines, last = _split_lines(block.data)
             self._is_block_read = False
             yield from lines
             self._is_block_read = True
@@ -148,24 +158,26 @@ def _layout(stream: Stream, field: Field) -> _Layout:
     headers = {one: _header(rows, field.key) for one, rows in starts.items()}
     if not field.number and (headed := [one for one in headers if headers[one]]):
         delimiter = max(headed, key=lambda one: len(headers[one][-1].cells))
-        index = column_headed(field.key, headers[delimiter][-1].cells, stream.label)
-        return _Layout(delimiter, headers[delimiter], index)
+        cells = headers[delimiter][-1].cells
+        index = column_headed(field.key, cells, stream.label)
+        return _Layout(delimiter, headers[delimiter], index, len(cells))
     delimiter = max(starts, key=lambda one: _usual_width(starts[one]))
     rows = starts[delimiter]
     if field.number:
-        index = field.number - 1
-        return _Layout(delimiter, _header_over(rows, index, stream.label), index)
+        header = _header_over(rows, field.number - 1, stream.label)
+        width = len(header[-1].cells) if header else None
+        return _Layout(delimiter, header, field.number - 1, width)
     header = [] if field.name else _header_over(rows, 0, stream.label)
     cells = next((row.cells for row in header[-1:] or rows if row.cells), [])
-    is_only_column = not field.name and len(cells) == 1
+    is_only_column = not field.name and len(cells) == 1 and (header or _usual_width(rows) == 1)
     index = 0 if is_only_column else column_headed(field.key, cells, stream.label)
-    return _Layout(delimiter, header, index)
+    return _Layout(delimiter, header, index, len(cells))
 
 
 def _first_rows(stream: Stream, field: Field) -> dict[str, list[_ParsedRow]]:
     """Read the start of the file with each delimiter that it may have."""
     csv.field_size_limit(MAX_LINE_BYTES)
-    lines = stream.start.splitlines(keepends=True)
+    lines = _split_lines(stream.start)
     found: dict[str, list[_ParsedRow]] = {}
     for delimiter in field.delimiter or _DELIMITERS:
         found[delimiter] = []
@@ -179,9 +191,16 @@ def _header(rows: list[_ParsedRow], heading: str) -> list[_ParsedRow]:
     for number, row in enumerate(rows, 1):
         if columns_headed(heading, row.cells):
             return rows[:number]
-        if any("://" in cell or url_named_by(cell) for cell in row.cells):
+        has_url = any("://" in cell or url_named_by(cell) for cell in row.cells)
+        if has_url and not _is_title(row, rows):
             break
     return []
+
+
+def _is_title(row: _ParsedRow, rows: list[_ParsedRow]) -> bool:
+    """Tell one cell of words among wider *rows*. It may name a site, but not begin with one."""
+    filled = list(filter(str.strip, row.cells))
+    return len(filled) == 1 < _usual_width(rows) and not url_named_by(filled[0])
 
 
 def _header_over(rows: list[_ParsedRow], index: int, label: str) -> list[_ParsedRow]:
@@ -199,8 +218,8 @@ def _header_over(rows: list[_ParsedRow], index: int, label: str) -> list[_Parsed
     def is_no_record(row: _ParsedRow) -> bool:
         return b"://" not in row.data and not url_named_by(cell(row))
 
-    above = list(takewhile(is_no_record, rows))
-    headings = max(above, key=width, default=None)
+    above = list(takewhile(lambda row: is_no_record(row) or _is_title(row, rows), rows))
+    headings = max(filter(is_no_record, above), key=width, default=None)
     first, *others = rows[len(above) :] or [_ParsedRow([], [])]
     is_like_headings = b"/" not in first.data and width(first) > max([1, *map(width, above)])
     if is_like_headings and {"://" in cell(row) for row in others if cell(row)} == {True}:

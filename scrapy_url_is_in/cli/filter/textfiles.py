@@ -43,7 +43,8 @@ class TextFile(RecordFile[list[bytes]]):
     header: bytes = b""
 
     def can_join(self, other: "TextFile") -> bool:
-        ours, theirs = (decoded(file.header).lstrip(_BOM).splitlines() for file in (self, other))
+        headers = (decoded(file.header).strip(f"{_BOM}\r\n") for file in (self, other))
+        ours, theirs = map(str.splitlines, headers)
         return ours[-1:] == theirs[-1:]
 
     def write(self, selected: Selected[list[bytes]], output: Output) -> None:

@@ -38,6 +38,12 @@ from scrapy_url_is_in.cli.filter import csvfile
         ([], b"url,n\n", b"ok.com,1\n", b'"http://a.com/\nhttp://bad.com/",2\n'),
         ([], b"url,n\n", b"ok.com,1\n", b"url,n\n"),
         ([], b"n\turl\n", b'"a\tb\nc"\tok.com\n', b'"a\nok.com"\tbad.com\n'),
+        ([], b"Crawl of http://ok.com/\nby,url\n", b"ok.com,ok.com\n", b"ok.com,bad.com\n"),
+        (["--field", "2"], b"Of http://ok.com/,\nn,link\n", b"1,ok.com\n", b"2,bad.com\n"),
+        ([], b"", b"ok.com\nok.com\n", b"http://ok.com/,http://bad.com/\n"),
+        ([], b"url,n\r\r\n", b"ok.com,1\r\r\n", b"bad.com,2\r\r\n"),
+        (["--field", "site"], b"name,site,via\n", b"Ann,ok.com,Fair\n", b"Bob,,Site\n"),
+        ([], b"url,blog\n", b"ok.com,\n", b"blog,http://ok.com/\n"),
         (["--delimiter", "^"], b"[]^url\n", b"1^ok.com\n", b"2^bad.com\n"),
     ],
 )
@@ -61,6 +67,8 @@ def test_files_with_the_same_headings_are_joined(sift, refusal, write):
     second, third = write("b.csv", "n,url", "2,ok.com"), write("c.csv", "url,n", "ok.com,3")
     assert sift("a.csv", second).stdout_bytes == b"n,url\r\n1,ok.com\n2,ok.com\n"
     assert "c.csv has other columns than a.csv" in refusal("a.csv", third)
+    Path("a.csv").write_bytes(b"n,url\r\r\n1,ok.com\r\r\n")
+    assert sift("a.csv", second).stdout_bytes == b"n,url\r\r\n1,ok.com\r\r\n2,ok.com\n"
 
 
 @pytest.mark.parametrize(
@@ -80,6 +88,7 @@ def test_files_with_the_same_headings_are_joined(sift, refusal, write):
         ([], ["url,by", "ok.com,a.com", "url,price", "a.com,7"], "other headings"),
         (["--field", "2"], ["n,page.url", "1,http://ok.com/"], "may be a heading or a host"),
         ([], ["Export", "from,link", "ok.com,bad.com"], "its headings: from, link."),
+        ([], ["ok.com", "by,url", "ok.com,bad.com"], 'no columns headed "url"'),
         (["--lines", "--field", "url"], ["url"], "only a number for --field"),
     ],
 )
@@ -109,7 +118,8 @@ def test_an_unreadable_record_is_no_part_of_the_header(sift, write):
 
 
 def test_a_first_row_with_a_host_is_a_record_among_its_like(sift, write):
-    assert sift(write("a.csv", "1,ok.com", ""), "--field", "2").stdout == "1,ok.com\n"
+    table = write("a.csv", "1,bad.com", "2,ok.com")
+    assert sift(table, "--field", "2").stdout == "2,ok.com\n"
 
 
 @pytest.mark.parametrize("order", [1, -1])

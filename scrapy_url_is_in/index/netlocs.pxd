@@ -7,7 +7,7 @@ ctypedef Py_ssize_t index
 
 cdef u64 _BASIS, _PRIME, _LOW, _EACH_BYTE
 cdef bytes _IS_IN_NAME, _IS_IN_PATH, _FOLDED
-cdef index _MAX_URL, _MAX_NAME
+cdef index _MAX_URL, _MAX_NAME, _ROWS, _PROBES
 cdef int _TREES, _HOST, _FILED_DOMAIN, _FILED, _DROPS, _DISALLOWED, _UNSURE
 
 cdef u64 _mixed(u64 state) noexcept
@@ -22,6 +22,11 @@ cdef index _line_end(bytes data, index start) except -1
 cdef index _neighbour(index slot, u64 digest) noexcept
 
 cpdef bytes tree_name(bytes site_and_path)
+
+cdef index _host_start(bytes data, index start, index stop) except -1
+
+@cython.locals(end=index, label=index)
+cdef index _host_end(bytes data, index start, index stop) except -1
 
 cdef index _path_end(bytes data, index start, index stop) except -1
 
@@ -52,8 +57,11 @@ cdef class Table:
 
     cdef inline index _first_slot(self, u64 digest) noexcept
 
-    @cython.locals(slot=index, others=u64, zero_bytes=u64)
+    @cython.locals(slot=index, others=u64, _=index)
     cdef inline bint _may_have(self, u64 digest) except -1
+
+    @cython.locals(place=index, hits=index, slot=index, digest=u64, _=index)
+    cdef _mark(self, const u64[::1] probes, index count, bytearray doubts, u64[::1] read)
 
     @cython.locals(kinds=int, slot=index, tag=u64, offset=index, before=int, _=index)
     cdef int _kinds(self, bytes data, index start, index end, u64 digest, list found) except -1
@@ -79,16 +87,31 @@ cdef class Lookup:
     @cython.locals(data=bytes)
     cpdef int answer(self, object url) except -1
 
-    @cython.locals(answers=bytearray, first=index, row=index, start=index, stop=index)
+    @cython.locals(
+        answers=bytearray, probes="unsigned long long[::1]", read="unsigned long long[::1]",
+        row=index, start=index, stop=index,
+    )
     cpdef bytearray answers(self, bytes data, const long long[::1] offsets)
 
     cpdef list tables_with(self, bytes host)
 
-    @cython.locals(end=index, label=index)
+    @cython.locals(
+        count=index, row=index, first=index, start=index, end=index, stop=index, state=u64,
+        number=index, place=index, table=Table,
+    )
+    cdef _screen(
+        self, bytes data, const long long[::1] offsets, index first_row, bytearray doubts,
+        u64[::1] probes, u64[::1] read,
+    )
+
+    @cython.locals(slot=index)
+    cdef inline int _sifted(self, u64 digest) except -1
+
+    @cython.locals(first=index, end=index)
     cdef int _answer(self, bytes data, index start, index stop) except -1
 
     @cython.locals(
-        is_unsure=bint, slot=index, scopes="long long", effect="long long", state=u64,
+        is_unsure=bint, scopes="long long", effect="long long", state=u64,
         digest=u64, start=index, number=index, bits=int, kinds=int, table=Table, path_end=index,
     )
     cdef int _look_up(self, bytes data, index first, index end, index stop, list found) except -1

@@ -6,7 +6,7 @@ its kind. A slot of the table has a tag from the name's hash and the offset of t
 hashed from its end, so one pass over a host gives the hash of each name that it lies below.
 
 Probing is linear, and starts at a multiple of eight. As in a Swiss table, those eight tags are
-first compared at once, which rules out most names without a branch that the CPU cannot predict.
+first compared at once, which rules out most names in one step.
 """
 
 from __future__ import annotations
@@ -49,6 +49,8 @@ _MAX_URL = 65_536
 _MAX_NAME = 253
 _SIEVED_FROM = 5  # With this many small tables, one sieve stands before them all.
 _SMALL = 200_000
+_ROWS = 1 << 7  # How many URLs of a column are screened together.
+_PROBES = 8 * _ROWS  # Each is a row and a digest, for a name that the row's host is or lies below.
 
 
 def _mixed(state: int) -> int:
@@ -82,6 +84,32 @@ def _neighbour(slot: int, digest: int) -> int:
 def tree_name(site_and_path: bytes) -> bytes:
     """Return ``x/a/b`` backwards, so that the trees above it are like the names above a host."""
     return site_and_path.translate(_FOLDED)[::-1]
+
+
+def _host_start(data: bytes, start: int, stop: int) -> int:
+    """Return where the host starts after a plain ``http://`` or ``https://``, or else 0."""
+    if stop - start < 8 or data[start] != 104 or data[start + 3] != 112:
+        return 0
+    if data[start + 1] != 116 or data[start + 2] != 116:  # With the two above, "http".
+        return 0
+    start += 8 if data[start + 4] == 115 else 7
+    if data[start - 3] != 58 or data[start - 2] != 47 or data[start - 1] != 47:  # "://"
+        return 0
+    return start
+
+
+def _host_end(data: bytes, start: int, stop: int) -> int:
+    """Return where the host at *start* ends, or 0 if it takes the normaliser to read it."""
+    end = start
+    while end < stop and _IS_IN_NAME[data[end]]:
+        end += 1
+    if end < stop and data[end] not in (47, 63, 35):  # One of "/?#".
+        return 0
+    label = end
+    while label > start and data[label - 1] != 46:  # A dot.
+        label -= 1
+    # A last label that starts with a letter is no part of an address.
+    return 0 if end == label or data[label] < 97 or end - start > _MAX_NAME else end
 
 
 def _path_end(data: bytes, start: int, stop: int) -> int:
@@ -160,11 +188,38 @@ class Table:
         return (digest * self.size) >> 35 << 3
 
     def _may_have(self, digest: int) -> bool:
-        """Tell whether one of the first eight slots has the tag, or all of them are taken."""
+        """Tell whether the tag is among the slots that a probe would pass, eight at a time."""
         slot = self._first_slot(digest)
-        others = self._eights[slot >> 3] ^ (_tag(digest) * _EACH_BYTE)
-        zero_bytes = (others - _EACH_BYTE) & ~others & (_EACH_BYTE << 7)
-        return (zero_bytes | self._tags[slot + 7]) != 0  # type: ignore[no-any-return]
+        for _ in range(self.size >> 3):
+            others = self._eights[slot >> 3] ^ (_tag(digest) * _EACH_BYTE)
+            if (others - _EACH_BYTE) & ~others & (_EACH_BYTE << 7):  # One of its bytes is 0.
+                return True
+            if self._tags[slot + 7] == 0:
+                break
+            slot = slot + 8 if slot + 8 < self.size else 0
+        return False
+
+    def _mark(self, probes: Any, count: int, doubts: bytearray, read: Any) -> None:
+        """Mark the rows whose names this table may have, and bring those into the CPU's cache.
+
+        A look-up mostly waits for memory. In loops as short as these, many reads wait at once.
+        """
+        for place in range(count):
+            read[place] = self._tags[self._first_slot(probes[place] & _LOW)]
+        hits = 0
+        for place in range(count):
+            digest = probes[place] & _LOW
+            if self._may_have(digest):
+                doubts[probes[place] >> 32] = 1
+                slot = self._first_slot(digest)
+                for _ in range(7):
+                    slot += self._tags[slot] != _tag(digest)
+                read[hits] = slot
+                hits += 1
+        for place in range(hits):
+            read[place] = self._offsets[read[place]]
+        for place in range(hits):
+            read[place] = self._names[read[place]]
 
     def _kinds(self, data: bytes, start: int, end: int, digest: int, found: Any) -> int:
         """Return a bit for each kind of entry that a name has, and add its offsets to *found*."""
@@ -254,10 +309,15 @@ class Lookup:
     def answers(self, data: bytes, offsets: Any) -> bytearray:
         """Answer for each URL in *data*. They start at *offsets*, whose first one counts as 0."""
         answers = bytearray(len(offsets) - 1)
-        first = offsets[0]
+        probes, read = array("Q", [0]) * _PROBES, array("Q", [0]) * _PROBES
         for row in range(len(answers)):
-            start, stop = offsets[row] - first, offsets[row + 1] - first
-            answers[row] = _UNSURE if stop - start > _MAX_URL else self._answer(data, start, stop)
+            if not row & (_ROWS - 1):
+                self._screen(data, offsets, row, answers, probes, read)
+            start, stop = offsets[row] - offsets[0], offsets[row + 1] - offsets[0]
+            if stop - start > _MAX_URL:
+                answers[row] = _UNSURE
+            else:
+                answers[row] = self._answer(data, start, stop) if answers[row] else self._unlisted
         return answers
 
     def tables_with(self, host: bytes) -> list[int]:
@@ -266,27 +326,42 @@ class Lookup:
         self._look_up(host, 0, len(host), len(host), found)
         return found
 
+    def _screen(
+        self, data: bytes, offsets: Any, first_row: int, doubts: bytearray, probes: Any, read: Any
+    ) -> None:
+        """Mark each of the next rows in *doubts*, unless it has a usual host that no table has."""
+        count = 0
+        for row in range(first_row, min(first_row + _ROWS, len(doubts))):
+            stop = offsets[row + 1] - offsets[0]
+            first = _host_start(data, offsets[row] - offsets[0], stop)
+            end = _host_end(data, first, stop) if first else 0
+            doubts[row], state, start = not end, _BASIS, end
+            while start > first:
+                start -= 1
+                state = ((state ^ data[start]) * _PRIME) & _LOW
+                while start > first and data[start - 1] != 46:
+                    start -= 1
+                    state = ((state ^ data[start]) * _PRIME) & _LOW
+                if data[start] == 46 or count == _PROBES:
+                    doubts[row] = 1
+                    break
+                probes[count] = row << 32 | _mixed(state)
+                count += 1
+        for number in range(self._unsieved):
+            table = self._tables[number]
+            table._mark(probes, count, doubts, read)
+        for place in range(count if self._unsieved < len(self._tables) else 0):
+            doubts[probes[place] >> 32] |= self._sifted(probes[place] & _LOW) != 0
+
+    def _sifted(self, digest: int) -> int:
+        """Return the bits of the sieved tables that may have a name."""
+        slot = (digest * len(self._sieve)) >> 32
+        return self._sieve[slot] & self._sieve[_neighbour(slot, digest)]
+
     def _answer(self, data: bytes, start: int, stop: int) -> int:
-        """Find the host of a URL that is already normal up to there, and look it up."""
-        if stop - start < 8 or data[start] != 104 or data[start + 3] != 112:
-            return _UNSURE
-        if data[start + 1] != 116 or data[start + 2] != 116:  # With the two above, "http".
-            return _UNSURE
-        start += 8 if data[start + 4] == 115 else 7
-        if data[start - 3] != 58 or data[start - 2] != 47 or data[start - 1] != 47:  # "://"
-            return _UNSURE
-        end = start
-        while end < stop and _IS_IN_NAME[data[end]]:
-            end += 1
-        if end < stop and data[end] not in (47, 63, 35):  # One of "/?#".
-            return _UNSURE
-        label = end
-        while label > start and data[label - 1] != 46:  # A dot.
-            label -= 1
-        # A last label that starts with a letter is no part of an address.
-        if end == label or data[label] < 97 or end - start > _MAX_NAME:
-            return _UNSURE
-        return self._look_up(data, start, end, stop, None)
+        first = _host_start(data, start, stop)
+        end = _host_end(data, first, stop) if first else 0
+        return self._look_up(data, first, end, stop, None) if end else _UNSURE
 
     def _look_up(self, data: bytes, first: int, end: int, stop: int, found: Any) -> int:
         """The host lies from *first* to *end*, and the rest of the URL from there to *stop*."""
@@ -298,8 +373,7 @@ class Lookup:
             if data[start] == 46:  # A label is empty.
                 return _UNSURE
             digest = _mixed(state)
-            slot = (digest * len(self._sieve)) >> 32
-            bits = self._sieve[slot] & self._sieve[_neighbour(slot, digest)]
+            bits = self._sifted(digest)
             for number in range(len(self._tables) if bits else self._unsieved):
                 if number >= self._unsieved and not bits >> (number & 15) & 1:
                     continue

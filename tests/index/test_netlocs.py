@@ -2,6 +2,7 @@
 
 import random
 from array import array
+from itertools import accumulate
 
 import pytest
 
@@ -133,6 +134,21 @@ def test_a_row_of_a_column_ends_where_the_next_one_starts(module):
     assert list(lookup.answers(b"".join(rows), offsets)) == expected
 
 
+@each_module
+@pytest.mark.parametrize("count", [1, 3, 17])
+def test_a_column_gets_the_answers_of_its_urls(module, count):
+    rng = random.Random(count)
+    lists = [some_names(rng, 300 // count) for _ in range(count)]
+    lookup = banning(module, [table_of(module, names) for names in lists])
+    hosts = [name for names in lists for name in names] + some_names(rng, 300) + ["a..test", "A.b"]
+    rng.shuffle(hosts)
+    # A run of deep hosts has more names than are screened at once.
+    urls = [f"http://{below}{host}/" for below in ("", "a." * 20) for host in hosts]
+    answers = lookup.answers("".join(urls).encode(), array("q", accumulate(map(len, ["", *urls]))))
+    assert list(answers) == list(map(lookup.answer, urls))
+    assert set(answers) == {ALLOWED, DISALLOWED, UNSURE}
+
+
 @needs_compiled
 def test_both_forms_write_the_same_table():
     names = some_names(random.Random(1), 2000)
@@ -168,10 +184,12 @@ def test_a_table_of_random_bytes_is_never_read_out_of_bounds():
 
 def outcomes_of(module, parts, copies, name):
     table = module.Table(parts[0], parts[1], array("I", parts[2]))
+    url = f"http://{name}/"
     calls = (
         lambda: table.find(name.encode()),
         lambda: table.without_known(f"{name}\n".encode()),
-        lambda: banning(module, [table] * copies).answer(f"http://{name}/"),
+        lambda: banning(module, [table] * copies).answer(url),
+        lambda: banning(module, [table] * copies).answers(url.encode(), array("q", [0, len(url)])),
     )
     outcomes = []
     for call in calls:

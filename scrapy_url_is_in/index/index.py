@@ -127,7 +127,8 @@ class Index:
         """Yield the rules that none of the *others* has, on whatever line."""
         for place, number in enumerate(self._parts["runs"].cast("I")):
             if place % _RUNS_AT_A_TIME == _RUNS_AT_A_TIME - 1:
-                time.sleep(0)  # Or a crawl's event loop waits 5 ms for the GIL at each system call.
+                # Without a pause, a crawl's event loop waits for the GIL at each system call.
+                time.sleep(0.0005)
             batch, start, end = cast(Run, self._decode(number))
             names = self._names[start:end].tobytes()
             for other in others:

@@ -4,13 +4,15 @@ import random
 import string
 from functools import partial
 from ipaddress import IPv4Address
+from shutil import rmtree
+from statistics import mean
 
 from benchmarks import verdicts
 from benchmarks.contenders import OsNetlocRule, Ours
 from benchmarks.measures.loads import empty_cache, load
 from benchmarks.measures.lookups import NETLOC_RULE
 from benchmarks.race import Entrant, race
-from benchmarks.results import Figure, Target, figures
+from benchmarks.results import Target, figures
 from benchmarks.workload import count_lines, read
 
 _FILES = 50
@@ -19,22 +21,23 @@ _SOURCES = 500
 
 def scale(work):
     small, big = f"{work.host_count:,} rules", f"{count_lines(work.big_hosts):,} rules"
-    # The long load runs once, so it is held against the mean of its neighbours, not their best.
-    before = load(partial(Ours, work.hosts, empty_cache(work)), work)
-    long = load(partial(Ours, work.big_hosts, work.cache), work)
-    after = load(partial(Ours, work.hosts, empty_cache(work)), work)
-    seconds = {small: (before.seconds + after.seconds) / 2, big: long.seconds}
+    lists = {small: work.hosts, big: work.big_hosts}
+    # A short load may fall into a fast spell of the machine, so the best times would not compare.
+    turns = [work.hosts, *[work.big_hosts, work.hosts] * work.slow_rounds]
+    done = [_first_load(work, rules) for rules in turns]
+    loads = {small: done[::2], big: done[1::2]}
+    seconds = {name: mean(one.seconds for one in some) for name, some in loads.items()}
+    peaks = {name: max(one.peak for one in some) for name, some in loads.items()}
     entrants = {
         name: _entrant(work, rules, verdicts.by_host(rules, work.cold_urls))
-        for name, rules in ((small, work.hosts), (big, work.big_hosts))
+        for name, rules in lists.items()
     }
     times = race(entrants, 2 * work.rounds)
     yield from figures("First load, by size", seconds, "s")
-    yield Figure("Peak memory of a first load", small, before.peak, "MB")
-    yield Figure("Peak memory of a first load", big, long.peak, "MB")
+    yield from figures("Peak memory of a first load", peaks, "MB")
     yield from figures("A look-up, by size", times, "µs")
     yield Target(f"{big}: first load time over {small}", seconds[big] / seconds[small], at_most=12)
-    yield Target(f"{big}: peak memory", long.peak / 1000, "GB", at_most=2)
+    yield Target(f"{big}: peak memory", peaks[big] / 1000, "GB", at_most=2)
     yield Target(f"{big}: look-up time over {small}", times[big] / times[small], at_most=1.5)
 
 
@@ -79,6 +82,13 @@ def queries(work):
     few, many = times.values()
     yield from figures("A look-up, `watch?v=` rules", times, "µs")
     yield Target(f"{count:,} `watch?v=` rules: look-up time over 100", many / few, at_most=1.5)
+
+
+def _first_load(work, rules):
+    cache = empty_cache(work)
+    done = load(partial(Ours, rules, cache), work)
+    rmtree(cache)
+    return done
 
 
 def _entrant(work, rules, expected):

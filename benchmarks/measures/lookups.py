@@ -54,7 +54,7 @@ def column(work):
     }
     expected = verdicts.by_host(work.hosts, work.column_urls)
     entrants = {name: Entrant(one, work.column_urls, expected) for name, one in contenders.items()}
-    times = race(entrants, work.slow_rounds)
+    times = race(entrants, work.rounds)
     ours, *others = times.values()
     yield from figures(COLUMN, times, "µs")
     name = "A column: speed over the faster of DuckDB and Polars"
@@ -84,7 +84,7 @@ def matchers(work):
             OURS: Entrant(partial(matcher, "scrapy_url_is_in"), urls, expected),
             NETLOC_RULE: Entrant(partial(matcher, "os_netloc_rule"), urls, of_original),
         }
-        times = race(entrants, work.slow_rounds)
+        times = race(entrants, work.rounds)
         yield from figures(f"`{name}.match`", times, "µs")
         speed = times[NETLOC_RULE] / times[OURS]
         yield Target(f"`{name}.match`: speed over the original", speed, at_least=1)

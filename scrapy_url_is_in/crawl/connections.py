@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import asyncio
 import socket
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import ExitStack, suppress
 from contextvars import ContextVar
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from scrapy import Request
@@ -31,6 +32,7 @@ current_check: ContextVar[AddressCheck | None] = ContextVar("current_check", def
 """The check of the download that is running, unless it is exempt."""
 
 _PACKAGE = "scrapy.core.downloader.handlers."
+_T = TypeVar("_T")
 
 
 async def resolve(name: str) -> list[str]:
@@ -143,7 +145,7 @@ def _hook_http2(handler: Any) -> None:
         return connection
 
     def fail_pending(failure: Failure, key: Any) -> None:
-        # The pool has no errback. Its requests would time out, and then be retried.
+        # Before Scrapy 2.20 the pool has no errback, so its requests would time out and be retried.
         for waiting in pending.pop(key, ()):
             waiting.errback(failure)
 
@@ -189,6 +191,18 @@ def _hook_aiohttp(handler: Any) -> None:
     connector._resolve_host, connector.connect = checked_resolve_host, checked_connect
 
 
+async def _connect_by_address(host: str, connect: Callable[[str], Awaitable[_T]]) -> _T:
+    """Check the addresses of *host*, and try each in turn, so that it is not resolved again."""
+    addresses = await resolve(host)
+    if not addresses:
+        raise socket.gaierror(socket.EAI_NONAME, f"{host} cannot be resolved")
+    _run_check(addresses)
+    for address in addresses[:-1]:
+        with suppress(Exception):
+            return await connect(address)
+    return await connect(addresses[-1])
+
+
 def _hook_httpx(handler: Any) -> None:
     pool = handler._default_client._transport._pool
     backend = pool._network_backend
@@ -197,15 +211,7 @@ def _hook_httpx(handler: Any) -> None:
     async def checked_connect_tcp(host: str, *args: Any, **kwargs: Any) -> Any:
         if current_check.get() is None:
             return await connect_tcp(host, *args, **kwargs)
-        # The backend would resolve the name again, so it is given each address in turn.
-        addresses = await resolve(host)
-        if not addresses:
-            raise socket.gaierror(socket.EAI_NONAME, f"{host} cannot be resolved")
-        _run_check(addresses)
-        for address in addresses[:-1]:
-            with suppress(Exception):
-                return await connect_tcp(address, *args, **kwargs)
-        return await connect_tcp(addresses[-1], *args, **kwargs)
+        return await _connect_by_address(host, lambda one: connect_tcp(one, *args, **kwargs))
 
     async def checked_handle_request(request: Any) -> Any:
         if check := current_check.get():
@@ -239,10 +245,43 @@ def _hook_ftp(handler: Any) -> None:
     handler.download_request = checked
 
 
+class _CheckingProxy:
+    """Connects directly for one download, in the place of a proxy. TLS still gets the name."""
+
+    def __init__(self) -> None:
+        self._peers: dict[str, str] = {}
+        """The data must come from the same server as the replies, wherever its name has moved."""
+
+    async def connect(self, host: str, port: int, timeout: float) -> socket.socket:
+        attempt = _connect_by_address(self._peers.get(host, host), partial(_open_socket, port))
+        opened = await asyncio.wait_for(attempt, timeout)
+        self._peers[host] = opened.getpeername()[0]
+        return opened
+
+
+async def _open_socket(port: int, address: str) -> socket.socket:
+    with ExitStack() as on_failure:
+        opened = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+        on_failure.enter_context(opened).setblocking(False)
+        await asyncio.get_running_loop().sock_connect(opened, (address, port))
+        on_failure.pop_all()
+    return opened
+
+
+def _hook_aioftp(handler: Any) -> None:
+    get_proxy = handler._get_proxy
+
+    def checked(request: Request) -> Any:
+        return get_proxy(request) or (_CheckingProxy() if current_check.get() else None)
+
+    handler._get_proxy = checked
+
+
 _HOOKS: dict[str, Callable[[Any], None]] = {
     "HTTP11DownloadHandler": _hook_http11,
     "H2DownloadHandler": _hook_http2,
     "AiohttpDownloadHandler": _hook_aiohttp,
     "HttpxDownloadHandler": _hook_httpx,
     "FTPDownloadHandler": _hook_ftp,
+    "AioftpDownloadHandler": _hook_aioftp,
 }

@@ -10,7 +10,7 @@ from scrapy.http import Response
 from scrapy_url_is_in.audit_format import host_of
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.audit import AuditLog
-from scrapy_url_is_in.crawl.routing import Router, urls_in_meta
+from scrapy_url_is_in.crawl.routing import Router, host_headers, urls_in_meta
 from scrapy_url_is_in.urls import Unreadable, with_host
 
 # A cached response was not downloaded, and a browser records each fetch as it makes it.
@@ -31,8 +31,8 @@ class FetchRecorder:
         targets = router.route(request).targets
         is_plain = not (targets or router.has_own_gateways)
         urls = [request.url] if is_plain else router.urls_fetched(request.url, targets)
-        if dict.__contains__(request.headers, b"Host"):  # Their own "in" is much slower.
-            urls += _virtual_urls(request, urls[0])
+        if headers := host_headers(request):
+            urls += _virtual_urls(urls[0], headers)
         if not request.meta.keys().isdisjoint(meta.ZYTE_API):
             others = (one for url in urls_in_meta(request) for one in router.urls_fetched(url))
             urls = list(dict.fromkeys([*urls, *others]))
@@ -73,10 +73,10 @@ class FetchRecorder:
                 self._audit.fetch(url)
 
 
-def _virtual_urls(request: Request, url: str) -> list[str]:
+def _virtual_urls(url: str, headers: list[str]) -> list[str]:
     """Return *url* as a server reads it, for each Host header that names another host."""
     urls = []
-    for header in request.headers.getlist("Host"):
+    for header in headers:
         with suppress(Unreadable):
-            urls.append(with_host(url, header.decode(errors="replace")))
+            urls.append(with_host(url, header))
     return [one for one in urls if host_of(one) != host_of(url)]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
@@ -17,6 +19,7 @@ from scrapy_url_is_in.crawl.guard import Guard, Ruling
 from scrapy_url_is_in.crawl.internals import (
     Download,
     handler_for,
+    handler_id,
     keep_out_of_media_caches,
     wrap_downloads,
 )
@@ -40,7 +43,7 @@ class Gate:
         self._parking = Parking(guard, robots)
         self._has_browser = guard_browsers(guard, robots)
         self._has_last_check = False
-        self._is_scheme_foreign: dict[str, bool] = {}
+        self._is_handler_foreign: dict[str, bool] = {}
 
     def process_request(self, request: Request) -> Response | None:
         # If this were done in spider_opened and failed, the crawl would go on without the check.
@@ -170,7 +173,7 @@ class Gate:
         # A late robots.txt is kept, because the crawl must obey it and no spider sees it.
         if is_late and not robots.is_robots_request(request):
             if not guard.passes(request) and not (ruling := guard.judge(request)).decision.allowed:
-                return self._discard(request, ruling)
+                return self._discard(request, response, ruling)
             if guard.policy.has_network_bans:
                 names = self._networks.names_to_check(request, self._is_foreign(request))
                 if names and names.is_direct:
@@ -178,7 +181,7 @@ class Gate:
         if response.url != request.url:
             ruling = robots.judge_destination(request, response.url)
             if not ruling.decision.allowed:
-                return self._discard(request, ruling)
+                return self._discard(request, response, ruling)
             if ruling.decision.tagged:
                 guard.admit(request, ruling)
         return response
@@ -189,21 +192,25 @@ class Gate:
         if not response.ip_address or self._is_rendered(request):
             return response
         ruling = self._guard.judge_addresses(request.url, [str(response.ip_address)])
-        return response if ruling.decision.allowed else self._discard(request, ruling)
+        return response if ruling.decision.allowed else self._discard(request, response, ruling)
 
-    def _discard(self, request: Request, ruling: Ruling) -> Response:
+    def _discard(self, request: Request, response: Response, ruling: Ruling) -> Response:
+        if path := _body_file(request, response):
+            # Emptied, it is as a failed download leaves it, and a parked request can use it again.
+            with suppress(OSError):  # It is no regular file, or has been moved.
+                os.truncate(path, 0)
         self._guard.record_discard(request, ruling)
         return self._robots.refuse(request, ruling)
 
     def _is_foreign(self, request: Request) -> bool:
         """Tell whether the handler for *request* is another project's."""
-        scheme = request.url.partition(":")[0]
+        name = handler_id(request)
         try:
-            return self._is_scheme_foreign[scheme]
+            return self._is_handler_foreign[name]
         except KeyError:
             handler = handler_for(self._guard.crawler, request)
             is_foreign = handler is not None and not is_scrapys(handler)
-            return self._is_scheme_foreign.setdefault(scheme, is_foreign)
+            return self._is_handler_foreign.setdefault(name, is_foreign)
 
     @cached_property
     def _foreign(self) -> ForeignDownloads:
@@ -215,3 +222,10 @@ class Gate:
     def _is_rendered(self, request: Request) -> bool:
         """Tell whether a browser downloads *request*. It checks and records each of its fetches."""
         return self._has_browser and bool(request.meta.get("playwright"))
+
+
+def _body_file(request: Request, response: Response) -> Any:
+    """Return the path that a handler has written the body of *response* to, if there is one."""
+    if hasattr(response, "body_file"):
+        return response.body_file
+    return response.body if response.body == request.meta.get("ftp_local_filename") else None

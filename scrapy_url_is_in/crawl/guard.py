@@ -19,7 +19,7 @@ from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
 from scrapy_url_is_in.crawl.fetches import FetchRecorder
 from scrapy_url_is_in.crawl.recorder import Recorder, describe
 from scrapy_url_is_in.crawl.reloader import Reloader
-from scrapy_url_is_in.crawl.routing import Route, origin_of, urls_in_meta
+from scrapy_url_is_in.crawl.routing import Route, host_headers, origin_of, urls_in_meta
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.policy.decision import DEFAULT, INVALID, Decision
 from scrapy_url_is_in.signals import policy_reloaded
@@ -83,7 +83,7 @@ class Guard:
             and self._reloader.policy.allows(url)
             and meta.NEED_A_FULL_CHECK.isdisjoint(request.meta)
             and not request.body
-            and not dict.__contains__(request.headers, b"Host")  # Their own "in" is much slower.
+            and b"host" not in map(bytes.lower, request.headers)  # Their own "in" is much slower.
             and ((url.isascii() and "%" not in url) or not has_disputed_host(url))
         )
 
@@ -96,8 +96,7 @@ class Guard:
         ] or [Ruling(url, self.decide_on_route(url, route, []))]
         # The request's own URL must pass too, since the add-on that reads meta may be missing.
         rulings += (Ruling(other, self.decide(other)) for other in urls_in_meta(request))
-        for value in request.headers.getlist("Host"):
-            header = value.decode(errors="replace")
+        for header in host_headers(request):
             try:
                 virtual = with_host(url, header)
                 is_gateway = route.is_for_gateway or self.router.without_key(url) != url

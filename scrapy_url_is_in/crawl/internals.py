@@ -9,21 +9,23 @@ from functools import partial
 from typing import Any
 
 from pydispatch.dispatcher import getAllReceivers, liveReceivers  # type: ignore[import-untyped]
-from scrapy import Request, signals
+from scrapy import Request, signals, version_info
 from scrapy.core.downloader.handlers import DownloadHandlers
 from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.http import Response
-from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
+from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.errors import RuleError
 
 logger = logging.getLogger(__name__)
 
 Download = Callable[[Request], Awaitable[Response]]
+
+_HAS_NAMED_HANDLERS = version_info >= (2, 20)
 
 
 def check_scrapy() -> None:
@@ -136,17 +138,35 @@ def listeners(crawler: Crawler, signal: object, cls: type) -> set[Any]:
 
 
 def handlers_at_start(crawler: Crawler) -> Iterator[object]:
-    """Yield the download handlers, except the lazy ones that are slow to load or not Scrapy's."""
+    """Yield the download handlers that are loaded, and Scrapy's lazy ones for HTTP."""
+    paths = crawler.settings.getwithbase("DOWNLOAD_HANDLERS")
     for handlers in listeners(crawler, signals.engine_stopped, DownloadHandlers):
-        for scheme, path in handlers._schemes.items():
-            if scheme != "s3" and str(getattr(path, "__module__", path)).startswith("scrapy."):
+        for scheme in ("http", "https"):
+            if str(getattr(paths[scheme], "__module__", paths[scheme])).startswith("scrapy."):
                 handlers._get_handler(scheme)
         yield from handlers._handlers.values()
 
 
+def handler_id(request: Request) -> str:
+    """Return the name of the download handler that *request* asks for, or else its scheme."""
+    if _HAS_NAMED_HANDLERS and (name := request.meta.get(meta.DOWNLOAD_HANDLER)) is not None:
+        return str(name)
+    return request.url.partition(":")[0].lower()
+
+
 def handler_for(crawler: Crawler, request: Request) -> object:
     assert crawler.engine
-    return crawler.engine.downloader.handlers._get_handler(urlparse_cached(request).scheme)
+    return crawler.engine.downloader.handlers._get_handler(handler_id(request))
+
+
+def keep_robots_txt_apart(crawler: Crawler) -> None:
+    """Have Scrapy ask for each robots.txt by itself, even if the spider asks for it too.
+
+    Scrapy 2.20 would go by the spider's request, and allow everything if the gate dropped that.
+    """
+    middleware: Any = crawler.get_downloader_middleware(RobotsTxtMiddleware)
+    if hasattr(middleware, "_is_robotstxt_request"):
+        middleware._is_robotstxt_request = lambda request: False
 
 
 def forget_robots_txt(crawler: Crawler, netloc: str) -> bool:

@@ -16,10 +16,21 @@ REQUEUED = "_url_is_in_requeued"
 
 # These keys belong to Scrapy and to other add-ons.
 DONT_OBEY_ROBOTS = "dont_obey_robotstxt"
+DOWNLOAD_HANDLER = "download_handler"
+PROXY_HEADERS = "proxy_headers"
 SPLASH = "splash"
 ZYTE_API = ("zyte_api", "zyte_api_automap")
 
 NEED_A_FULL_CHECK = frozenset(
-    {TAG, ROBOTS_REFUSED, QUEUED_DISALLOWED, REQUEUED, DONT_OBEY_ROBOTS, SPLASH, *ZYTE_API}
+    {
+        TAG,
+        ROBOTS_REFUSED,
+        QUEUED_DISALLOWED,
+        REQUEUED,
+        DONT_OBEY_ROBOTS,
+        PROXY_HEADERS,
+        SPLASH,
+        *ZYTE_API,
+    }
 )
 """A request with any of these cannot be judged by its URL alone."""

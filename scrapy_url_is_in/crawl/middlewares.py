@@ -88,11 +88,13 @@ class UrlIsInSpiderMiddleware:
                 "DOWNLOADER_MIDDLEWARES, also in a spider's custom_settings."
             )
 
-    def process_spider_output(self, response: Response, result: Iterable[Any]) -> Iterator[Any]:
+    def process_spider_output(
+        self, response: Response | None, result: Iterable[Any]
+    ) -> Iterator[Any]:
         return filter(self._keeps, result)
 
     async def process_spider_output_async(
-        self, response: Response, result: AsyncIterator[Any]
+        self, response: Response | None, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
         async for output in result:
             if self._keeps(output):

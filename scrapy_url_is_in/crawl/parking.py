@@ -15,7 +15,6 @@ from scrapy.core.scheduler import Scheduler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider
 from scrapy.utils.asyncio import call_later
-from scrapy.utils.job import job_dir
 from scrapy.utils.misc import load_object
 from scrapy.utils.request import request_from_dict
 from twisted.python.failure import Failure
@@ -36,7 +35,8 @@ _BATCH = 200
 """How many parked requests are looked at before the crawl gets its turn again."""
 
 _IMMUTABLE = (str, bytes, int, float, bool, type(None))
-_REDIRECT_KEYS = ("redirect_urls", "redirect_reasons")
+_SCRAPYS_OWN = ("redirect_urls", "redirect_reasons", "delayed", "_delay_deadline")
+"""The keys of meta whose values Scrapy makes anew for each request."""
 
 
 class _Parked(NamedTuple):
@@ -58,7 +58,7 @@ class Parking:
         self._guard = guard
         self._robots = robots
         self._crawler = crawler = guard.crawler
-        folder = job_dir(crawler.settings)
+        folder = crawler.settings["JOBDIR"]
         self._store = _Store(crawler, Path(folder, FILE_NAME) if folder else None)
         self._review: Iterator[tuple[int, _Parked]] | None = None
         self._is_next_batch_due = False
@@ -76,13 +76,13 @@ class Parking:
         self._schedule = wrap_the_queue(self._crawler, self._note_arrival, self._handle_outcome)
 
     def _note_arrival(self, request: Request) -> None:
-        """Mark a new request with ``dont_filter`` that is disallowed as it enters the queue.
+        """Mark a new request that skips the dupefilter, and is disallowed as it enters the queue.
 
         Its sender can send it again, so it is not parked.
         """
         guard = self._guard
         if (
-            request.dont_filter
+            (request.dont_filter or request.meta.get("skip_dupefilter_once"))
             and request is not self._returning
             and not (guard.passes(request) or guard.judge(request).decision.allowed)
         ):
@@ -190,8 +190,7 @@ class Parking:
 def _is_plain(request: Request) -> bool:
     """Tell whether a copy would do for *request*: it has no attribute or object of its own."""
     added = getattr(request, "__dict__", ())
-    # Scrapy makes its lists of redirects anew for each request.
-    values = [value for key, value in request.meta.items() if key not in _REDIRECT_KEYS]
+    values = [value for key, value in request.meta.items() if key not in _SCRAPYS_OWN]
     return (
         type(request).__module__.startswith("scrapy.")
         and all(name[0] == "_" or name in request.attributes for name in added)
@@ -271,6 +270,7 @@ class _Store:
         if self._database is None:
             # A request may hold credentials, so the file is private and forgets what has left it.
             if self.path:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(0o600)
             self._database = sqlite3.connect(self.path or "", isolation_level=None)
             self._database.execute("PRAGMA secure_delete = ON")

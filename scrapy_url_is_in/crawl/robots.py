@@ -1,16 +1,21 @@
 """Keep robots.txt working. Scrapy reads a dropped robots.txt as one that allows everything."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.http import Response, TextResponse
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.httpobj import urlparse_cached
 
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.guard import Guard, Ruling
-from scrapy_url_is_in.crawl.internals import forget_robots_txt, requests_in_downloader
+from scrapy_url_is_in.crawl.internals import (
+    forget_robots_txt,
+    keep_robots_txt_apart,
+    requests_in_downloader,
+)
 from scrapy_url_is_in.policy.decision import DEFAULT, Decision
 from scrapy_url_is_in.text import shown
 from scrapy_url_is_in.urls import Unreadable, read_url
@@ -56,6 +61,10 @@ class Robots:
         """The sites that are read as ``Disallow: /``, by netloc."""
         self._last_refused: dict[str, RefusedRobotsTxt] = {}
         """The same, kept for the requests that waited, even once a site is asked again."""
+        guard.crawler.signals.connect(self._keep_apart, signals.spider_opened)
+
+    def _keep_apart(self) -> None:
+        keep_robots_txt_apart(self._guard.crawler)
 
     def is_robots_request(self, request: Request) -> bool:
         """Tell whether *request* is Scrapy's own for a robots.txt, or a redirect of that."""
@@ -64,9 +73,7 @@ class Robots:
         if isinstance(request.meta.get(meta.ROBOTS_REQUEST), RobotsRequest):
             return True
         # Anyone can build such a request, but only Scrapy's has another request waiting for it.
-        waiting = [
-            other for other in self._requests_obeying_robots() if _robots_url(other) == request.url
-        ]
+        waiting = [one for one in self._requests_obeying_robots() if _waits_for(one, request.url)]
         if waiting:
             request.meta[meta.ROBOTS_REQUEST] = RobotsRequest(request.url, waiting)
         return bool(waiting)
@@ -119,8 +126,8 @@ class Robots:
         netloc = url.split("/")[2]
         refused = RefusedRobotsTxt(url, ruling, self._guard.reloads)
         self.refused[netloc] = self._last_refused[netloc] = refused
-        # Scrapy gives the answer to only some of the requests that wait for it, and lets the others
-        # through. The mark stays on them even if an add-on then changes their URL.
+        # Before 2.20, Scrapy gives the answer to only some of the requests that wait for it. The
+        # mark stays on them even if an add-on then changes their URL.
         for other in self._waiting_for(url):
             other.meta[meta.ROBOTS_REFUSED] = netloc
         if not refused.bans_the_site:
@@ -199,6 +206,14 @@ def _ignores_robots(request: Request) -> bool:
 def _robots_url(request: Request) -> str:
     parts = urlparse_cached(request)
     return f"{parts.scheme}://{parts.netloc}{_PATH}"
+
+
+def _waits_for(page: Request, robots_url: str) -> bool:
+    url = _robots_url(page)
+    if page.meta.get("verbatim_url"):  # Scrapy still tidies the URL of its robots.txt.
+        with suppress(ValueError):
+            url = Request(url).url
+    return url == robots_url
 
 
 def _on_origin_of(url: str, page: Request) -> Request:

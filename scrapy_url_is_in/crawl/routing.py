@@ -1,4 +1,4 @@
-"""Find the URLs that a request asks a gateway to fetch."""
+"""Find what a request names beside its URL: a gateway's targets, and Host headers."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 from scrapy import Request
+from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 
 from scrapy_url_is_in.crawl import meta
@@ -115,6 +116,14 @@ def _renders(url: str, splash_url: str, allows_scripts: bool) -> bool:
 def urls_in_meta(request: Request) -> list[str]:
     """Return what scrapy-zyte-api is told to fetch, in place of the request's URL or after it."""
     return [url for key in meta.ZYTE_API for url in zyte_targets(request.meta.get(key))]
+
+
+def host_headers(request: Request) -> list[str]:
+    """Return the Host headers of *request*, with those for its proxy, which may pass them on."""
+    values = request.headers.getlist("Host")
+    if for_proxy := request.meta.get(meta.PROXY_HEADERS):
+        values = values + Headers(for_proxy).getlist("Host")
+    return [value.decode(errors="replace") for value in values]
 
 
 def _server(url: str) -> tuple[str, int | None] | None:

@@ -12,6 +12,8 @@ from tests.support.site import Site
 
 
 def pytest_configure(config):
+    if config.getoption("reactor", None) == "default":  # It is deprecated from Scrapy 2.20.
+        config.addinivalue_line("filterwarnings", "ignore:Using a Twisted reactor other than")
     if not config.getoption("reactor", None):
         # Scrapy does not close its aiohttp handler when a middleware refuses to start.
         config.addinivalue_line("filterwarnings", "ignore:Unclosed client session:ResourceWarning")
@@ -71,7 +73,7 @@ def base_settings(mode):
 def crawl_all(site, mode, base_settings):
     """Run (spider class, arguments) pairs at once, and return their crawlers."""
 
-    def run(jobs, settings, reasons=("finished", "shutdown")):
+    def run(jobs, settings, reasons=("finished", "shutdown", "robotstxt_denied")):
         settings = {**base_settings, "CLOSESPIDER_TIMEOUT": 90, **settings}
         runner = CrawlerRunner(settings) if mode else AsyncCrawlerRunner(settings)
         crawlers = [runner.create_crawler(spider) for spider, _ in jobs]

@@ -108,10 +108,11 @@ class _Handler(StreamRequestHandler):
         with socket.create_server((self.address, 0)) as data:
             place = [*self.address.split("."), *map(str, divmod(data.getsockname()[1], 256))]
             replies = {"USER": "331 ok", "PASS": "230 ok", "PASV": f"227 ok ({','.join(place)})"}
+            replies |= {"EPSV": "500 no", "TYPE": "200 ok"}
             self.wfile.write(b"220 ok\r\n")
             for line in self.rfile:
                 command, _, argument = line.decode().strip().partition(" ")
-                if command == "RETR":
+                if command in ("RETR", "NLST"):
                     self.owner.fetched.append((self.address, argument))
                     self.wfile.write(b"150 ok\r\n")
                     with data.accept()[0] as transfer:

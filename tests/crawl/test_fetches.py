@@ -81,9 +81,10 @@ def test_each_gateway_is_on_record_without_its_key(crawl):
     assert [status_for(host) for host in ("api.test", "archive.org", "owner.test")] == [1, 1, 1]
 
 
-def test_the_site_in_a_host_header(site, crawl, monkeypatch):
+@pytest.mark.parametrize("name", ["Host", "host", "HOST"])
+def test_the_site_in_a_host_header(site, crawl, monkeypatch, name):
     class Virtual(Follower):
-        request_options = {"headers": {"Host": "owner.test"}}
+        request_options = {"headers": {name: "owner.test"}}
 
     monkeypatch.delenv("http_proxy")
     crawl(f"{site.url}/page", spider=Virtual, **AUDITED)

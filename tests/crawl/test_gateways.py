@@ -167,7 +167,7 @@ def audited(event):
     return sorted(one["url"] for one in records if one["event"] == event)
 
 
-def test_a_takedown_stops_what_waits_for_a_gateway(crawl, site, service, addon, log):
+def test_a_takedown_stops_what_waits_for_a_gateway(crawl, site, service, addon, log, mode):
     urls = [f"http://owner.test/{number}" for number in range(9)]
     service.may_answer.clear()
 
@@ -190,7 +190,8 @@ def test_a_takedown_stops_what_waits_for_a_gateway(crawl, site, service, addon, 
     assert service.targets == [urls[0], OK]
     assert sorted(error.url for error in crawler.spider.errors) == urls
     # Only Splash is reached through Scrapy's own handler, whose download is not cancelled.
-    late = int("SPLASH_URL" in addon)
+    # Nor is any without asyncio.
+    late = int("SPLASH_URL" in addon or mode == "default")
     assert (audited("drop"), audited("discard")) == (urls[late:], urls[:late])
     pages = [url for url in audited("fetch") if urlsplit(url).path != "/"]
     gateways = [urlsplit(url).hostname for url in audited("fetch") if url not in pages]
@@ -466,6 +467,12 @@ def test_a_host_header_is_checked_against_the_bans(crawl, site, monkeypatch):
     assert site.fetched == ["http://ok.test/2"]
     refused = sorted(error.url for error in crawler.spider.errors)
     assert refused == ["http://bad.test/1", "http://ok.test/3"]
+
+
+def test_a_host_header_for_the_proxy_is_checked_too(crawl, site):
+    spider = sending(Request(OK, meta={"proxy_headers": {"host": "bad.test"}}))
+    crawler = crawl(spider=spider, URL_IS_IN_DENY=lines("bad.test"))
+    assert (site.fetched, [error.url for error in crawler.spider.errors]) == ([], [BAD])
 
 
 def test_the_setting_in_the_manual(crawl, site):

@@ -1,12 +1,17 @@
 """The checks around the download handler. They fail if Scrapy changes the names they lean on."""
 
+import threading
+from pathlib import Path
+
 import pytest
+from scrapy import Request
 from scrapy.core.downloader.handlers import DownloadHandlers
 from scrapy.http import HtmlResponse
 
 from scrapy_url_is_in import RequestDisallowed, RuleError
-from tests.crawl.spiders import UrllibHandler, lines, own_stats
-from tests.support.site import redirect
+from tests.crawl.spiders import Follower, Scripted, UrllibHandler, lines, own_stats, write_deny_list
+from tests.support.extras import needs_scrapy_2_20
+from tests.support.site import Page, redirect
 
 HOME, BAD = "http://ok.test/", "http://bad.test/"
 
@@ -54,6 +59,49 @@ def test_a_response_made_by_a_middleware(crawl):
     crawler = crawl(HOME, DOWNLOADER_MIDDLEWARES={Answers: 950}, URL_IS_IN_DENY=lines("bad.test"))
     assert crawler.spider.responses == []
     assert own_stats(crawler) == {"discarded": 1, "parked": 1}
+
+
+@needs_scrapy_2_20
+def test_a_discarded_response_leaves_nothing_in_its_file(site, crawl):
+    answer, during_the_ban = threading.Event(), []
+    site.pages[BAD] = lambda handler: answer.wait(60) and Page("diary")
+
+    def script(spider):
+        visited = spider.visit(BAD, meta={"body_file": "body"}, callback=spider.responses.append)
+        yield lambda: site.fetched
+        yield spider.deny("bad.test")
+        answer.set()
+        yield visited
+        during_the_ban.append(Path("body").read_text())
+        yield spider.deny()
+
+    crawl(spider=Scripted, script=script, URL_IS_IN_DENY=write_deny_list())
+    assert (during_the_ban, Path("body").read_text()) == ([""], "diary")
+
+
+@needs_scrapy_2_20
+def test_a_request_that_is_awaited(site, crawl):
+    class Awaiting(Follower):
+        async def parse(self, response):
+            with pytest.raises(RequestDisallowed) as refusal:
+                await Request(f"{HOME}away")
+            self.errors.append(refusal.value.url)
+
+    site.pages["/away"] = redirect(BAD)
+    crawler = crawl(HOME, spider=Awaiting, URL_IS_IN_DENY=lines("bad.test"))
+    assert (site.fetched, crawler.spider.errors) == ([HOME, f"{HOME}away"], [BAD])
+
+
+@needs_scrapy_2_20
+def test_a_ban_during_a_requests_own_delay(site, crawl):
+    def script(spider):
+        visited = spider.visit(BAD, meta={"delay": 2})
+        yield lambda: spider.crawler.engine.downloader.active
+        yield spider.deny("bad.test")
+        yield visited
+
+    crawler = crawl(spider=Scripted, script=script, URL_IS_IN_DENY=write_deny_list())
+    assert (site.fetched, own_stats(crawler)["parked"]) == ([], 1)
 
 
 def test_a_response_from_a_tagged_url(site, crawl):

@@ -5,6 +5,7 @@ import socket
 from contextlib import ExitStack
 from pathlib import Path
 
+import aiohttp
 import pytest
 import twisted
 from OpenSSL import SSL
@@ -21,6 +22,7 @@ from tests.crawl.spiders import (
     write_deny_list,
 )
 from tests.docs.manual import blocks
+from tests.support.extras import needs_scrapy_2_20
 from tests.support.tls import make_certificate
 
 # Scrapy causes these when it guesses the encoding of a file from FTP, and in 2.14 when it uses TLS.
@@ -40,6 +42,7 @@ HANDLERS = {
     "httpx": ("_httpx.HttpxDownloadHandler", "http", False),
     "httpx-tls": ("_httpx.HttpxDownloadHandler", "https", False),
     "ftp": ("ftp.FTPDownloadHandler", "ftp", True),
+    "aioftp": ("_aioftp.AioftpDownloadHandler", "ftp", False),
 }
 DENY = {"URL_IS_IN_DENY": lines(NETWORK)}
 
@@ -49,6 +52,8 @@ def resolver(site, mode, monkeypatch):
     monkeypatch.delenv("http_proxy")
     resolver = Resolver({"good.test": [GOOD], "inside.test": [BANNED]})
     monkeypatch.setattr(socket, "getaddrinfo", resolver)
+    # With aiodns, which Scrapy brings from 2.20, aiohttp would ask the machine's name servers.
+    monkeypatch.setattr(aiohttp.connector, "DefaultResolver", aiohttp.ThreadedResolver)
     if not mode:
         yield resolver
         return
@@ -139,6 +144,33 @@ def test_a_name_that_changes_its_address(crawl, serve, resolver, handler):
     assert refusals(crawler) == [(BANNED, NETWORK)]
 
 
+@needs_scrapy_2_20
+def test_a_handler_that_a_request_names(crawl, serve, resolver, handler, monkeypatch):
+    scheme, settings = handler
+    named = {"chosen": settings["DOWNLOAD_HANDLERS"][scheme]}
+    monkeypatch.setattr(Unparsed, "request_options", {"meta": {"download_handler": "chosen"}})
+    resolver.answers["moving.test"] = [GOOD, BANNED]
+    first, second = serve(scheme), serve(scheme)
+    urls = first.url("moving.test"), second.url("moving.test")
+    crawler = crawl(**visiting(*urls), DOWNLOAD_HANDLERS_BY_NAME=named, **DENY)
+    assert (first.fetched, second.connections) == ([(GOOD, "/")], [])
+    assert refusals(crawler) == [(BANNED, NETWORK)]
+
+
+def test_another_projects_handler_that_a_request_names(crawl, serve):
+    servers = serve()
+
+    def script(spider):
+        yield spider.visit(servers.url("good.test"))
+        yield spider.visit(servers.url("inside.test"), meta={"download_handler": "other"})
+
+    # Before 2.20, Scrapy ignores both the setting and the key.
+    named = {"DOWNLOAD_HANDLERS_BY_NAME": {"other": UrllibHandler}}
+    crawler = crawl(spider=Unparsed, script=script, **named, **DENY)
+    assert servers.connections == [GOOD]
+    assert refusals(crawler) == [(BANNED, NETWORK)]
+
+
 def test_a_new_ban_binds_a_connection_that_is_kept_alive(crawl, serve, resolver, handler):
     scheme, settings = handler
     servers = serve(scheme)
@@ -161,7 +193,7 @@ def test_a_new_ban_binds_a_connection_that_is_kept_alive(crawl, serve, resolver,
 def test_a_handler_that_the_hook_does_not_fit_stops_the_crawl(crawl, serve, handler):
     scheme, settings = handler
     if scheme == "ftp":
-        pytest.skip("its hook leans on no private name")
+        pytest.skip("its hook leans on no client that could be taken away")
 
     class Changed(load_object(settings["DOWNLOAD_HANDLERS"][scheme])):
         lazy = False

@@ -184,7 +184,8 @@ class Pickling:
 
 @pytest.mark.parametrize(("scheduler", "value"), [(Scheduler, 1), (Pickling, [1])])
 def test_parked_requests_leave_memory_with_no_jobdir(site, crawl, scheduler, value):
-    urls, in_memory = {f"{PAGE}{number}" for number in range(50)}, []
+    # Requests of other tests may still be alive, so these URLs are unlike any other's.
+    urls, in_memory = {f"{PAGE}{scheduler.__name__}/{number}" for number in range(50)}, []
 
     def script(spider):
         yield spider.deny("a.test")

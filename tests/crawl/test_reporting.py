@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from scrapy import Request
+from scrapy.utils.asyncio import call_later
 
 from scrapy_url_is_in import RuleError
 from scrapy_url_is_in.crawl import recorder
@@ -268,11 +269,19 @@ def test_passwords_are_written_nowhere(crawl, log):
 
 
 def test_a_finished_crawl_lets_go_of_its_policy(crawl):
+    class Tidying(Follower):
+        async def start(self):
+            # Scrapy's cancelled timers refer to its crawler. asyncio drops them once they are many.
+            for _ in range(200):
+                call_later(60, print).cancel()
+            yield self.request(HOME)
+
     crawler = crawl(HOME, URL_IS_IN_DENY=lines("bad.test"))
     gate = crawler.engine.downloader.middleware.middlewares[0]
     policy = weakref.ref(gate._guard.policy)
+    crawler.spider.responses.clear()  # Scrapy keeps a crawler for as long as its responses live.
     del crawler, gate
-    crawl(HOME)  # The event loop holds on to what it ran last.
+    crawl(spider=Tidying)  # The event loop holds on to what it ran last.
     gc.collect()
     assert policy() is None
 

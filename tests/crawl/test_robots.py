@@ -53,6 +53,30 @@ def test_a_disallowed_hop_forbids_the_site(site, crawl, log, hop):
     assert any("Disallow: /" in message and hop in message for message in log("WARNING"))
 
 
+def test_it_is_obeyed_when_the_spiders_own_request_for_it_is_dropped(site, crawl):
+    answer = threading.Event()
+    site.pages[ROBOTS] = lambda handler: answer.wait(60) and RULES
+
+    def script(spider):
+        spider.visit(PAGE, SECRET)
+        yield lambda: site.fetched
+        yield spider.visit(ROBOTS)
+        answer.set()
+
+    crawl(spider=Scripted, script=script, ROBOTSTXT_OBEY=True, **ONLY_DOCS["scope"])
+    assert site.fetched == [ROBOTS, PAGE]
+
+
+def test_it_is_obeyed_for_a_url_that_scrapy_has_not_tidied(site, crawl):
+    class Verbatim(Follower):
+        request_options = {"meta": {"verbatim_url": True}}
+
+    site.pages["/robots.txt"] = RULES
+    url = "http://A.test/docs/secret"
+    crawl(url, spider=Verbatim, ROBOTSTXT_OBEY=True, **ONLY_DOCS["scope"])
+    assert [url.lower() for url in site.fetched] == [ROBOTS]
+
+
 def test_a_banned_host_sees_no_robots_request(site, crawl):
     crawl(PAGE, ROBOTSTXT_OBEY=True, URL_IS_IN_DENY=lines("a.test"))
     assert site.fetched == []

@@ -5,6 +5,9 @@ import shutil
 from importlib.util import find_spec
 
 import pytest
+import scrapy
+
+needs_scrapy_2_20 = pytest.mark.skipif(scrapy.version_info < (2, 20), reason="needs Scrapy 2.20")
 
 
 def require(*, modules=(), programs=()):

@@ -1,5 +1,6 @@
 """All uses of Scrapy's undocumented names, apart from the hooks in `connections`."""
 
+import asyncio
 import copy
 import inspect
 import logging
@@ -141,7 +142,8 @@ def handlers_at_start(crawler: Crawler) -> Iterator[object]:
     """Yield the download handlers that are loaded, and Scrapy's lazy ones for HTTP."""
     paths = crawler.settings.getwithbase("DOWNLOAD_HANDLERS")
     for handlers in listeners(crawler, signals.engine_stopped, DownloadHandlers):
-        for scheme in ("http", "https"):
+        # A lazy one may need the event loop, which CrawlerProcess starts only later.
+        for scheme in ("http", "https") if asyncio._get_running_loop() else ():
             if str(getattr(paths[scheme], "__module__", paths[scheme])).startswith("scrapy."):
                 handlers._get_handler(scheme)
         yield from handlers._handlers.values()

@@ -2,6 +2,8 @@
 
 import json
 import socket
+import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from scrapy.utils.misc import load_object
 from scrapy_url_is_in import RequestDisallowed, RuleError
 from tests.crawl.servers import BANNED, GOOD, NETWORK, Resolver, Servers
 from tests.crawl.spiders import (
+    QUIET,
     RetryingHandler,
     Scripted,
     UrllibHandler,
@@ -230,6 +233,29 @@ def test_a_misfit_that_a_reload_shows_closes_the_spider(crawl_all, serve, log):
     crawl_all([(Restoring, {"script": script})], settings, ["url_is_in_unguarded_handler"])
     assert servers.connections == []
     assert "cannot be applied" in log("ERROR")[0]
+
+
+STARTS_THE_LOOP_LATE = """
+import json, sys
+from scrapy import Spider
+from scrapy.crawler import CrawlerProcess
+
+process = CrawlerProcess(json.loads(sys.argv[1]))
+process.crawl(Spider, name="late", start_urls=sys.argv[2:])
+process.start()
+"""
+
+
+@needs_scrapy_2_20
+def test_a_lazy_handler_that_needs_the_event_loop():
+    handlers = {"http": f"{PACKAGE}._aiohttp.AiohttpDownloadHandler"}
+    settings = {"ADDONS": {"scrapy_url_is_in.Addon": 100}, "DOWNLOAD_HANDLERS": handlers}
+    with Servers("http") as servers:
+        arguments = json.dumps(settings | QUIET | DENY), servers.url(GOOD), servers.url(BANNED)
+        subprocess.run(
+            [sys.executable, "-c", STARTS_THE_LOOP_LATE, *arguments], timeout=90, check=True
+        )
+    assert servers.fetched == [(GOOD, "/")]
 
 
 def test_the_s3_handler(crawl, serve, resolver, mode, monkeypatch):

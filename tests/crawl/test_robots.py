@@ -58,8 +58,10 @@ def test_it_is_obeyed_when_the_spiders_own_request_for_it_is_dropped(site, crawl
     site.pages[ROBOTS] = lambda handler: answer.wait(60) and RULES
 
     def script(spider):
-        spider.visit(PAGE, SECRET)
+        spider.visit(PAGE)
         yield lambda: site.fetched
+        spider.visit(SECRET)
+        yield lambda: len(spider.crawler.engine.downloader.active) == 3
         yield spider.visit(ROBOTS)
         answer.set()
 

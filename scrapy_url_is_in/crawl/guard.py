@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -17,6 +18,7 @@ from scrapy_url_is_in.crawl.audit import AuditLog
 from scrapy_url_is_in.crawl.config import Config
 from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
 from scrapy_url_is_in.crawl.fetches import FetchRecorder
+from scrapy_url_is_in.crawl.internals import IS_SCRAPY_2_20
 from scrapy_url_is_in.crawl.recorder import Recorder, describe
 from scrapy_url_is_in.crawl.reloader import Reloader
 from scrapy_url_is_in.crawl.routing import Route, host_headers, origin_of, urls_in_meta
@@ -27,6 +29,8 @@ from scrapy_url_is_in.urls import Unreadable, has_disputed_host, read_url, with_
 from scrapy_url_is_in.urls.gateways import last_target
 
 logger = logging.getLogger(__name__)
+
+_CREDENTIALS = re.compile(r"(?<=//)[^/?#]*@")
 
 
 class Ruling(NamedTuple):
@@ -168,10 +172,10 @@ class Guard:
         """Let an allowed *request* go on. Its tag counts once, however often it is checked."""
         self.mark(request, ruling.decision)
         if ruling.decision.tagged:
-            # The target stays the same when an add-on sends the request on to its gateway. Only a
-            # checksum is kept, because a URL may hold a password and meta is written to queues.
+            # The target stays the same when an add-on sends the request on to its gateway, and when
+            # Scrapy moves its credentials. Only a checksum is kept, as meta is written to queues.
             url = last_target([*self.route(request).targets, request.url][0])
-            checksum = crc32(url.encode(errors="replace"))
+            checksum = crc32(_CREDENTIALS.sub("", url, count=1).encode(errors="replace"))
             if request.meta.get(meta.COUNTED) != checksum:
                 request.meta[meta.COUNTED] = checksum
                 self.record(request, ruling)
@@ -193,7 +197,8 @@ class Guard:
         engine = self.crawler.engine
         if engine and engine.running:
             if engine.spider:
-                deferred_from_coro(engine.close_spider_async(reason=reason))
+                as_failed: dict[str, Any] = {"error": True} if IS_SCRAPY_2_20 else {}
+                deferred_from_coro(engine.close_spider_async(reason=reason, **as_failed))
         else:  # Scrapy cannot close a spider that it is still opening.
             call_later(0.01, self._close_spider, reason)
 

@@ -2,15 +2,19 @@
 
 import asyncio
 import copy
+import gc
 import inspect
 import logging
+import weakref
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
+from types import ModuleType
 from typing import Any
 
 from pydispatch.dispatcher import getAllReceivers, liveReceivers  # type: ignore[import-untyped]
-from scrapy import Request, signals, version_info
+from scrapy import Request, Spider, signals, version_info
 from scrapy.core.downloader.handlers import DownloadHandlers
 from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
@@ -26,7 +30,11 @@ logger = logging.getLogger(__name__)
 
 Download = Callable[[Request], Awaitable[Response]]
 
-_HAS_NAMED_HANDLERS = version_info >= (2, 20)
+IS_SCRAPY_2_20 = version_info >= (2, 20)
+"""Whether a request can name its handler, and a spider can be closed as failed."""
+
+_MAX_OBJECTS = 2000
+"""How far to look for responses among the objects that a request refers to."""
 
 
 def check_scrapy() -> None:
@@ -103,6 +111,39 @@ def keep_out_of_media_caches(crawler: Crawler, cause: type[Exception]) -> None:
             pipeline._cache_result_and_execute_waiters = partial(finish, cache)
 
 
+def excuse_responses_in(crawler: Crawler, request: Request) -> None:
+    """Raise ``RESPONSE_MAX_ACTIVE_SIZE`` by the responses that *request* holds, while they live.
+
+    Scrapy 2.20 would hold the crawl back until they were let go, as from an item loader.
+    """
+    assert crawler.engine
+    manager: Any = crawler.engine.downloader.middleware
+    if not getattr(manager, "_max_active_size", 0):
+        return
+
+    def change_limit(size: int) -> None:
+        manager._max_active_size += size
+
+    for response in _responses_in(request):
+        if response in manager._tracked_responses:
+            manager._tracked_responses.discard(response)  # So it is excused only once.
+            change_limit(len(response.body))
+            weakref.finalize(response, change_limit, -len(response.body))
+
+
+def _responses_in(request: Request) -> Iterator[Response]:
+    found: list[object] = [request]
+    seen = {id(request)}
+    for one in islice(found, _MAX_OBJECTS):  # The list grows meanwhile, nearest objects first.
+        if isinstance(one, Response):
+            yield one
+        is_globals = type(one) is dict and "__builtins__" in one
+        if not (is_globals or isinstance(one, type | ModuleType | Spider | Crawler)):
+            new = {id(other): other for other in gc.get_referents(one) if gc.is_tracked(other)}
+            found += (other for key, other in new.items() if key not in seen)
+            seen.update(new)
+
+
 def exact_copy(request: Request) -> Request:
     """Copy *request* with all that a subclass adds to it, which `Request.replace` may lose."""
     other = copy.copy(request)
@@ -151,7 +192,7 @@ def handlers_at_start(crawler: Crawler) -> Iterator[object]:
 
 def handler_id(request: Request) -> str:
     """Return the name of the download handler that *request* asks for, or else its scheme."""
-    if _HAS_NAMED_HANDLERS and (name := request.meta.get(meta.DOWNLOAD_HANDLER)) is not None:
+    if IS_SCRAPY_2_20 and (name := request.meta.get(meta.DOWNLOAD_HANDLER)) is not None:
         return str(name)
     return request.url.partition(":")[0].lower()
 

@@ -22,7 +22,12 @@ from twisted.python.failure import Failure
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.exceptions import Halted, Refusal, RequestDisallowed
 from scrapy_url_is_in.crawl.guard import Guard
-from scrapy_url_is_in.crawl.internals import exact_copy, is_open, wrap_the_queue
+from scrapy_url_is_in.crawl.internals import (
+    exact_copy,
+    excuse_responses_in,
+    is_open,
+    wrap_the_queue,
+)
 from scrapy_url_is_in.crawl.robots import Robots
 from scrapy_url_is_in.signals import policy_reloaded
 from scrapy_url_is_in.text import counted, safe
@@ -218,6 +223,7 @@ class _Store:
         if not ((self._is_queue_stored or _is_plain(parked.request)) and self._write(parked)):
             self._last_in_memory -= 1
             self._in_memory[self._last_in_memory] = parked
+            excuse_responses_in(self._crawler, parked.request)
 
     def _write(self, parked: _Parked) -> bool:
         try:
@@ -259,6 +265,7 @@ class _Store:
         return int(self._open().execute(query).fetchone()[0]) if self._exists() else 0
 
     def close(self) -> None:
+        self._in_memory.clear()  # Scrapy keeps a crawler for as long as its responses live.
         if self._database:
             self._database.close()
             self._database = None

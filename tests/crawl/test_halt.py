@@ -3,6 +3,7 @@
 import threading
 
 import pytest
+import scrapy
 
 from scrapy_url_is_in.crawl.middlewares import _guard_of
 from tests.crawl.spiders import Follower, Scripted, lines
@@ -98,5 +99,7 @@ def test_a_list_that_has_gone_stale_halts_the_crawl(site, crawl_all, log):
 
     site.pages["/deny.txt"] = Page("bad.test\n", headers={"Content-Type": "text/plain"})
     deny = {"path": "http://lists.test/deny.txt", "refresh": 0.05, "max_age": 1}
-    crawl_all([(Scripted, {"script": script})], {"URL_IS_IN_DENY": deny}, ["url_is_in_stale_list"])
+    jobs = [(Scripted, {"script": script})]
+    [crawler] = crawl_all(jobs, {"URL_IS_IN_DENY": deny}, ["url_is_in_stale_list"])
+    assert crawler.stats.get_value("finish_reason_error") or scrapy.version_info < (2, 20)
     assert any("max_age" in message for message in log("ERROR"))

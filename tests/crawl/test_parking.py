@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 from scrapy import Request
 from scrapy.core.scheduler import Scheduler
+from scrapy.loader import ItemLoader
 from scrapy.utils.request import request_from_dict
 from scrapy.utils.trackref import live_refs
 
 from scrapy_url_is_in.crawl.middlewares import _guard_of
 from scrapy_url_is_in.crawl.parking import FILE_NAME
-from tests.crawl.spiders import Scripted, lines, own_stats, write_deny_list
+from tests.crawl.spiders import Follower, Scripted, lines, own_stats, write_deny_list
 from tests.support.site import Page, redirect
 
 # Scrapy 2.14 leaves an empty queue's files open.
@@ -199,6 +200,29 @@ def test_parked_requests_leave_memory_with_no_jobdir(site, crawl, scheduler, val
     run(crawl, script, SCHEDULER=scheduler)
     assert set(site.fetched) == urls
     assert len(in_memory) < len(urls) / 2  # The last few are still on their way out.
+
+
+def test_the_pages_that_parked_requests_hold_do_not_stall_the_crawl(site, crawl):
+    class Loading(Follower):
+        def parse(self, response):
+            number = int(response.url.rpartition("/")[2])
+            loader = ItemLoader({}, response=response)
+            yield Request(f"http://ok.test/away?{number}", self.fail, cb_kwargs={"loader": loader})
+            if number < 9:
+                yield Request(f"http://ok.test/{number + 1}")
+
+        def fail(self, response, loader):
+            raise AssertionError
+
+    for number in range(10):
+        site.pages[f"/{number}"] = Page("x" * 50_000)
+        site.pages[f"/away?{number}"] = redirect(f"http://bad.test/{number}")
+    settings = {"RESPONSE_MAX_ACTIVE_SIZE": 200_000, "CLOSESPIDER_TIMEOUT": 30}
+    crawler = crawl(
+        "http://ok.test/0", spider=Loading, URL_IS_IN_DENY=lines("bad.test"), **settings
+    )
+    assert (len(site.fetched), own_stats(crawler)["parked"]) == (20, 10)
+    assert not crawler.stats.get_value("response_max_active_size/bypass_count")
 
 
 def test_the_log_tells_which_requests_a_jobdir_cannot_keep(site, crawl, log):

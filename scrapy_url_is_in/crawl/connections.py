@@ -79,6 +79,17 @@ def ignores_proxies(handler: object) -> bool:
     return known is not None and known.__name__ == "FTPDownloadHandler"
 
 
+def connection_limits(handler: object) -> tuple[int, int] | None:
+    """Return how many connections *handler* allows in all and to a host, if it queues for them.
+
+    Those of aiohttp and httpx do. Zero means no limit.
+    """
+    for one in (handler, *_held_by(handler)):
+        if hasattr(one, "_make_request"):
+            return getattr(one, "_pool_size_total", 0), getattr(one, "_pool_size_per_host", 0)
+    return None
+
+
 def _known_class(handler: object) -> type | None:
     # Classes are compared by name, since most of their modules need an optional package.
     bases = (cls for cls in type(handler).__mro__ if cls.__module__.startswith(_PACKAGE))

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
+from scrapy.utils.httpobj import urlparse_cached
 
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.browser import guard_browsers
-from scrapy_url_is_in.crawl.connections import is_scrapys
+from scrapy_url_is_in.crawl.connections import connection_limits, is_scrapys
 from scrapy_url_is_in.crawl.exceptions import Cancelled, ForbiddenByRobots, Halted, Refusal
 from scrapy_url_is_in.crawl.guard import Guard, Ruling
 from scrapy_url_is_in.crawl.internals import (
@@ -29,7 +31,32 @@ from scrapy_url_is_in.crawl.robots import STAND_IN, Robots
 from scrapy_url_is_in.text import without_passwords
 
 if TYPE_CHECKING:
-    from scrapy_url_is_in.crawl.foreign import ForeignDownloads
+    from scrapy_url_is_in.crawl.late import LateDownloads
+
+_NO_WAIT = nullcontext(False)
+
+
+class _Handler:
+    """What the gate must know of a download handler."""
+
+    def __init__(self, handler: object) -> None:
+        self.is_foreign = handler is not None and not is_scrapys(handler)
+        self.limits = None if self.is_foreign else connection_limits(handler)
+        self._hosts: list[str | None] = []
+        """The host of each download that is under way, if the handler has limits."""
+
+    @contextmanager
+    def connection_for(self, request: Request) -> Iterator[bool]:
+        """Count a download while it lasts, and tell whether it may wait for a connection."""
+        assert self.limits
+        in_all, to_a_host = self.limits
+        host, hosts = urlparse_cached(request).hostname, self._hosts
+        may_wait = 0 < in_all <= len(hosts) or 0 < to_a_host <= hosts.count(host)
+        hosts.append(host)
+        try:
+            yield may_wait
+        finally:
+            hosts.remove(host)
 
 
 class Gate:
@@ -43,7 +70,7 @@ class Gate:
         self._parking = Parking(guard, robots)
         self._has_browser = guard_browsers(guard, robots)
         self._has_last_check = False
-        self._is_handler_foreign: dict[str, bool] = {}
+        self._handlers: dict[str, _Handler] = {}
 
     def process_request(self, request: Request) -> Response | None:
         # If this were done in spider_opened and failed, the crawl would go on without the check.
@@ -83,18 +110,21 @@ class Gate:
         if not guard.passes(request) and (stand_in := self._check_request(request)):
             return stand_in
         reloads = guard.reloads
-        is_foreign = self._is_foreign(request)
+        handler = self._handler(request)
+        is_foreign = handler.is_foreign
         try:
-            if guard.policy.has_network_bans and (
-                names := self._networks.names_to_check(request, is_foreign)
-            ):
-                response = await self._download_by_name(download, request, names, is_foreign)
-            elif is_foreign:
-                response = await self._download_in_foreign_handler(download, request)
-            else:
-                if guard.fetches:
-                    guard.fetches.before_download(request)
-                response = await download(request)
+            with handler.connection_for(request) if handler.limits else _NO_WAIT as may_wait:
+                asks_late = is_foreign or may_wait
+                if guard.policy.has_network_bans and (
+                    names := self._networks.names_to_check(request, is_foreign)
+                ):
+                    response = await self._download_by_name(download, request, names, asks_late)
+                elif asks_late:
+                    response = await self._download_late(download, request)
+                else:
+                    if guard.fetches:
+                        guard.fetches.before_download(request)
+                    response = await download(request)
         except Cancelled:
             return await self._download(download, request)  # Its checks now refuse the request.
         # The response is checked here too, before a middleware can store it or follow its redirect.
@@ -106,23 +136,24 @@ class Gate:
         return response
 
     async def _download_by_name(
-        self, download: Download, request: Request, names: Names, is_foreign: bool
+        self, download: Download, request: Request, names: Names, asks_late: bool
     ) -> Response:
         guard = self._guard
         reloads = guard.reloads
-        if is_foreign:
-            download = partial(self._download_in_foreign_handler, download)
+        if asks_late:
+            download = partial(self._download_late, download)
         try:
             is_hooked = await self._networks.check_ahead(request, names)
             # The rules may have changed while the name was being resolved.
             has_changed = reloads != guard.reloads or guard.is_halted
             if has_changed and (stand_in := self._check_request(request)):
                 return stand_in
-            if guard.fetches and not (is_hooked or is_foreign):
+            if guard.fetches and not (is_hooked or asks_late):
                 guard.fetches.before_download(request)
             if not names.is_direct:
                 return await download(request)
-            response = await self._networks.download(download, request, is_recorded=not is_hooked)
+            is_recorded = asks_late or not is_hooked
+            response = await self._networks.download(download, request, is_recorded)
         except BannedAddress as ban:
             if self._robots.through_a_proxy(request):
                 raise  # Only process_exception can answer with another request.
@@ -131,10 +162,10 @@ class Gate:
             return self._drop(request, ban.ruling._replace(url=url))
         return self._check_address(request, response)
 
-    async def _download_in_foreign_handler(self, download: Download, request: Request) -> Response:
+    async def _download_late(self, download: Download, request: Request) -> Response:
         if self._is_rendered(request):
             return await download(request)
-        return await self._foreign.download(download, request)
+        return await self._late.download(download, request)
 
     def _check_request(self, request: Request, is_counted: bool = False) -> Response | None:
         """Raise if *request* may not be fetched, or return a stand-in if it is for a robots.txt.
@@ -175,7 +206,7 @@ class Gate:
             if not guard.passes(request) and not (ruling := guard.judge(request)).decision.allowed:
                 return self._discard(request, response, ruling)
             if guard.policy.has_network_bans:
-                names = self._networks.names_to_check(request, self._is_foreign(request))
+                names = self._networks.names_to_check(request, self._handler(request).is_foreign)
                 if names and names.is_direct:
                     response = self._check_address(request, response)
         if response.url != request.url:
@@ -196,28 +227,24 @@ class Gate:
 
     def _discard(self, request: Request, response: Response, ruling: Ruling) -> Response:
         if path := _body_file(request, response):
-            # Emptied, it is as a failed download leaves it, and a parked request can use it again.
+            # It is not removed, so that it is still private when a parked request uses it again.
             with suppress(OSError):  # It is no regular file, or has been moved.
                 os.truncate(path, 0)
         self._guard.record_discard(request, ruling)
         return self._robots.refuse(request, ruling)
 
-    def _is_foreign(self, request: Request) -> bool:
-        """Tell whether the handler for *request* is another project's."""
+    def _handler(self, request: Request) -> _Handler:
         name = handler_id(request)
-        try:
-            return self._is_handler_foreign[name]
-        except KeyError:
-            handler = handler_for(self._guard.crawler, request)
-            is_foreign = handler is not None and not is_scrapys(handler)
-            return self._is_handler_foreign.setdefault(name, is_foreign)
+        if name not in self._handlers:
+            self._handlers[name] = _Handler(handler_for(self._guard.crawler, request))
+        return self._handlers[name]
 
     @cached_property
-    def _foreign(self) -> ForeignDownloads:
-        # Only a crawl with such a handler pays for this import.
-        from scrapy_url_is_in.crawl.foreign import ForeignDownloads
+    def _late(self) -> LateDownloads:
+        # Only a crawl with such a download pays for this import.
+        from scrapy_url_is_in.crawl.late import LateDownloads
 
-        return ForeignDownloads(self._guard, self._robots, self._networks)
+        return LateDownloads(self._guard, self._robots, self._networks)
 
     def _is_rendered(self, request: Request) -> bool:
         """Tell whether a browser downloads *request*. It checks and records each of its fetches."""

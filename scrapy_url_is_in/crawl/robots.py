@@ -1,7 +1,6 @@
 """Keep robots.txt working. Scrapy reads a dropped robots.txt as one that allows everything."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from scrapy import Request, signals
@@ -35,6 +34,7 @@ class RobotsRequest(NamedTuple):
     """
 
     url: str
+    """As the waiting requests spell it, which is how Scrapy tells sites apart."""
     waiting: list[Request]
 
 
@@ -48,7 +48,7 @@ class RefusedRobotsTxt(NamedTuple):
     @property
     def bans_the_site(self) -> bool:
         """Whether the site itself is at a banned address, and not just its redirect."""
-        return self.ruling.address is not None and self.ruling.url == self.url
+        return self.ruling.address is not None and _is_same_url(self.ruling.url, self.url)
 
 
 class Robots:
@@ -75,7 +75,7 @@ class Robots:
         # Anyone can build such a request, but only Scrapy's has another request waiting for it.
         waiting = [one for one in self._requests_obeying_robots() if _waits_for(one, request.url)]
         if waiting:
-            request.meta[meta.ROBOTS_REQUEST] = RobotsRequest(request.url, waiting)
+            request.meta[meta.ROBOTS_REQUEST] = RobotsRequest(_robots_url(waiting[0]), waiting)
         return bool(waiting)
 
     def judge(self, request: Request) -> Ruling:
@@ -100,7 +100,7 @@ class Robots:
         requests = [request]
         if self.is_robots_request(request):
             url, waiting = request.meta[meta.ROBOTS_REQUEST]
-            requests += waiting if url == request.url else ()
+            requests += waiting if _is_same_url(url, request.url) else ()
         return any(self._guard.route(one).is_own for one in requests)
 
     def through_a_proxy(self, request: Request) -> Request | None:
@@ -177,7 +177,7 @@ class Robots:
     def _decide(self, robots: RobotsRequest, url: str) -> Decision:
         """Decide on *url*, which is the robots.txt that Scrapy asked for or a redirect of it."""
         guard = self._guard
-        is_redirect = url != robots.url
+        is_redirect = not _is_same_url(url, robots.url)
         is_same_site = _is_robots_txt_of_site(url, robots.url)
         # An origin is asked for its robots.txt if a waiting page would be allowed there.
         pages = (_on_origin_of(url, page) if is_redirect else page for page in robots.waiting)
@@ -210,10 +210,15 @@ def _robots_url(request: Request) -> str:
 
 def _waits_for(page: Request, robots_url: str) -> bool:
     url = _robots_url(page)
-    if page.meta.get("verbatim_url"):  # Scrapy still tidies the URL of its robots.txt.
-        with suppress(ValueError):
-            url = Request(url).url
-    return url == robots_url
+    return _is_same_url(url, robots_url) if page.meta.get("verbatim_url") else url == robots_url
+
+
+def _is_same_url(url: str, other: str) -> bool:
+    """Tell whether two URLs differ only as Scrapy tidies them: in spelling, or by credentials."""
+    try:
+        return url == other or ((parts := read_url(url)) is not None and parts == read_url(other))
+    except Unreadable:
+        return False
 
 
 def _on_origin_of(url: str, page: Request) -> Request:

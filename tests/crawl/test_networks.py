@@ -4,8 +4,8 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
-from pathlib import Path
 
 import aiohttp
 import pytest
@@ -14,9 +14,11 @@ from OpenSSL import SSL
 from scrapy.utils.misc import load_object
 
 from scrapy_url_is_in import RequestDisallowed, RuleError
+from tests.crawl.results import records
 from tests.crawl.servers import BANNED, GOOD, NETWORK, Resolver, Servers
 from tests.crawl.spiders import (
     QUIET,
+    Follower,
     RetryingHandler,
     Scripted,
     UrllibHandler,
@@ -26,6 +28,7 @@ from tests.crawl.spiders import (
 )
 from tests.docs.manual import blocks
 from tests.support.extras import needs_scrapy_2_20
+from tests.support.site import Page
 from tests.support.tls import make_certificate
 
 # Scrapy causes these when it guesses the encoding of a file from FTP, and in 2.14 when it uses TLS.
@@ -130,8 +133,11 @@ def test_a_name_in_a_banned_network_is_not_connected_to(crawl, serve, handler):
     assert [(one.url, one.body) for one in crawler.spider.responses] == [(good, b"ok")]
     assert refusals(crawler) == [(BANNED, NETWORK)] * 3
     assert not crawler.stats.get_value("retry/count")
-    records = list(map(json.loads, Path("audit.jsonl").read_text().splitlines()))
-    audited = {(one["event"], one["url"], one.get("line")) for one in records if "url" in one}
+    audited = {
+        (one["event"], one["url"], one.get("line"))
+        for one in records("audit.jsonl")
+        if "url" in one
+    }
     expected = {("fetch", good, None), *(("drop", url, 1) for url in inside)}
     assert audited == expected
 
@@ -258,6 +264,51 @@ def test_a_lazy_handler_that_needs_the_event_loop():
     assert servers.fetched == [(GOOD, "/")]
 
 
+@needs_scrapy_2_20
+@pytest.mark.parametrize("networks", [[], ["10.0.0.0/8"]], ids=["", "hooked"])
+@pytest.mark.parametrize(
+    ("path", "limit"),
+    [
+        ("_aiohttp.AiohttpDownloadHandler", "CONCURRENT_REQUESTS_PER_DOMAIN"),
+        ("_aiohttp.AiohttpDownloadHandler", "CONCURRENT_CONNECTIONS_PER_HANDLER"),
+        ("_httpx.HttpxDownloadHandler", "CONCURRENT_CONNECTIONS_PER_HANDLER"),
+    ],
+)
+def test_a_ban_stops_what_waits_for_a_connection(
+    crawl, site, resolver, mode, path, limit, networks
+):
+    if mode == "default":
+        pytest.skip("the handler needs asyncio")
+    first, *others = (f"http://good.test:{site.port}/{number}" for number in range(4))
+    answer, during_the_ban = threading.Event(), []
+    site.pages["/0"] = lambda handler: answer.wait(60) and Page()
+
+    def script(spider):
+        spider.visit(first)
+        yield lambda: site.fetched
+        spider.visit(*others)
+        yield lambda: len(spider.crawler.engine.downloader.slots["good.test"].transferring) == 4
+        yield spider.deny("good.test", *networks)
+        answer.set()
+        yield lambda: len(spider.errors) == 4
+        during_the_ban.extend(site.fetched)
+        yield spider.deny(*networks)
+
+    crawl(
+        spider=Unparsed,
+        script=script,
+        DOWNLOAD_HANDLERS={"http": f"{PACKAGE}.{path}"},
+        DOWNLOAD_SLOTS={"good.test": {"concurrency": 8}},
+        URL_IS_IN_DENY=write_deny_list(*networks),
+        URL_IS_IN_AUDIT_LOG="audit.jsonl",
+        **{limit: 1},
+    )
+    assert (during_the_ban, sorted(site.fetched[1:])) == ([first], [first, *others])
+    fetches = [one for one in records("audit.jsonl") if one["event"] == "fetch"]
+    assert [one.get("may_retry") for one in fetches[:4]] == [None, True, True, True]
+    assert len(fetches) == 8
+
+
 def test_the_s3_handler(crawl, serve, resolver, mode, monkeypatch):
     if not mode:
         pytest.skip("aiohttp takes no port from the resolver, so the server cannot be reached")
@@ -313,9 +364,11 @@ def test_a_list_that_tags(crawl, serve):
     assert own_stats(crawler)["tagged"] == 1
 
 
-def test_the_refusal_names_its_line_when_robots_txt_is_obeyed(crawl, serve):
+@pytest.mark.parametrize("host", ["inside.test", "me:secret@inside.test", "INSIDE.test"])
+def test_the_refusal_names_its_line_when_robots_txt_is_obeyed(crawl, serve, host, monkeypatch):
+    monkeypatch.setattr(Follower, "request_options", {"meta": {"verbatim_url": host[0] == "I"}})
     servers = serve()
-    urls = [servers.url("inside.test", f"/{number}") for number in range(4)]
+    urls = [servers.url(host, f"/{number}") for number in range(4)]
     crawler = crawl(*urls, ROBOTSTXT_OBEY=True, **DENY)
     assert servers.connections == []
     assert refusals(crawler) == [(BANNED, NETWORK)] * 4

@@ -1,7 +1,7 @@
-"""Downloads in *foreign* handlers, which are those of other projects.
+"""Downloads whose handler may ask the server long after the gate's last check.
 
-Scrapy's own handlers ask once, and a retry passes the gate again. A foreign one, such as that of
-scrapy-zyte-api, may go on asking for as long as its download lasts.
+A *foreign* handler, which is another project's, may go on asking for as long as its download lasts,
+as that of scrapy-zyte-api does. Scrapy's own ask once, but may first wait for a free connection.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from scrapy.http import Response
 from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.defer import deferred_from_coro
 
+from scrapy_url_is_in.crawl.connections import is_scrapys
 from scrapy_url_is_in.crawl.exceptions import Cancelled
 from scrapy_url_is_in.crawl.guard import Guard
 from scrapy_url_is_in.crawl.internals import Download, handler_for
@@ -25,8 +26,8 @@ from scrapy_url_is_in.signals import policy_reloaded
 _Running = asyncio.Future[Response]
 
 
-class ForeignDownloads:
-    """Runs the downloads of foreign handlers, and cancels those that a reload disallows."""
+class LateDownloads:
+    """Runs such downloads, and cancels those that a reload disallows."""
 
     def __init__(self, guard: Guard, robots: Robots, networks: NetworkBans) -> None:
         self._guard = guard
@@ -62,8 +63,10 @@ class ForeignDownloads:
         for running, request in list(self._under_way.items()):
             if not self._robots.judge(request).decision.allowed:
                 self._cancel(running)
-            elif has_network_bans and (names := self._networks.names_to_check(request, True)):
-                deferred_from_coro(self._cancel_if_at_banned_address(running, request, names))
+            elif has_network_bans:
+                is_foreign = not is_scrapys(handler_for(self._guard.crawler, request))
+                if names := self._networks.names_to_check(request, is_foreign):
+                    deferred_from_coro(self._cancel_if_at_banned_address(running, request, names))
 
     async def _cancel_if_at_banned_address(
         self, running: _Running, request: Request, names: Names

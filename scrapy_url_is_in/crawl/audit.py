@@ -117,15 +117,19 @@ class _LogFile:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.open("a+b").close()
         self._path = os.fspath(path)
+        self._end = 0
+        """The size of the file after this log's last record, which is known to end a line."""
 
     def append(self, line: bytes) -> None:
         descriptor = os.open(self._path, os.O_RDWR | _APPEND, 0o666)
         try:
-            if size := os.lseek(descriptor, 0, os.SEEK_END):
+            size = os.lseek(descriptor, 0, os.SEEK_END)
+            if size and size != self._end:
                 os.lseek(descriptor, size - 1, os.SEEK_SET)
                 if os.read(descriptor, 1) != b"\n":  # A full disk or a crash has cut a line off.
                     line = b"\n" + line
             _write(descriptor, line)
+            self._end = size + len(line)
         finally:
             os.close(descriptor)
 

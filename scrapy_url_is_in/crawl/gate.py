@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -33,8 +32,6 @@ from scrapy_url_is_in.text import without_passwords
 if TYPE_CHECKING:
     from scrapy_url_is_in.crawl.late import LateDownloads
 
-_NO_WAIT = nullcontext(False)
-
 
 class _Handler:
     """What the gate must know of a download handler."""
@@ -45,18 +42,15 @@ class _Handler:
         self._hosts: list[str | None] = []
         """The host of each download that is under way, if the handler has limits."""
 
-    @contextmanager
-    def connection_for(self, request: Request) -> Iterator[bool]:
-        """Count a download while it lasts, and tell whether it may wait for a connection."""
+    def begin(self, host: str | None) -> bool:
+        """Count a download, and tell whether it may have to wait for a connection."""
         assert self.limits
         in_all, to_a_host = self.limits
-        host, hosts = urlparse_cached(request).hostname, self._hosts
-        may_wait = 0 < in_all <= len(hosts) or 0 < to_a_host <= hosts.count(host)
-        hosts.append(host)
-        try:
-            yield may_wait
-        finally:
-            hosts.remove(host)
+        self._hosts.append(host)
+        return 0 < in_all < len(self._hosts) or 0 < to_a_host < self._hosts.count(host)
+
+    def end(self, host: str | None) -> None:
+        self._hosts.remove(host)
 
 
 class Gate:
@@ -111,22 +105,26 @@ class Gate:
             return stand_in
         reloads = guard.reloads
         handler = self._handler(request)
-        is_foreign = handler.is_foreign
+        asks_late = is_foreign = handler.is_foreign
+        if handler.limits:
+            host = urlparse_cached(request).hostname
+            asks_late = handler.begin(host)
         try:
-            with handler.connection_for(request) if handler.limits else _NO_WAIT as may_wait:
-                asks_late = is_foreign or may_wait
-                if guard.policy.has_network_bans and (
-                    names := self._networks.names_to_check(request, is_foreign)
-                ):
-                    response = await self._download_by_name(download, request, names, asks_late)
-                elif asks_late:
-                    response = await self._download_late(download, request)
-                else:
-                    if guard.fetches:
-                        guard.fetches.before_download(request)
-                    response = await download(request)
+            if guard.policy.has_network_bans and (
+                names := self._networks.names_to_check(request, is_foreign)
+            ):
+                response = await self._download_by_name(download, request, names, asks_late)
+            elif asks_late:
+                response = await self._download_late(download, request)
+            else:
+                if guard.fetches:
+                    guard.fetches.before_download(request)
+                response = await download(request)
         except Cancelled:
             return await self._download(download, request)  # Its checks now refuse the request.
+        finally:
+            if handler.limits:
+                handler.end(host)
         # The response is checked here too, before a middleware can store it or follow its redirect.
         is_late = reloads != guard.reloads
         if is_late or response.url != request.url:

@@ -21,7 +21,7 @@ from scrapy_url_is_in.crawl.fetches import FetchRecorder
 from scrapy_url_is_in.crawl.internals import IS_SCRAPY_2_20
 from scrapy_url_is_in.crawl.recorder import Recorder, describe
 from scrapy_url_is_in.crawl.reloader import Reloader
-from scrapy_url_is_in.crawl.routing import Route, host_headers, origin_of, urls_in_meta
+from scrapy_url_is_in.crawl.routing import HOST_HEADER, Route, host_headers, origin_of, urls_in_meta
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.policy.decision import DEFAULT, INVALID, Decision
 from scrapy_url_is_in.signals import policy_reloaded
@@ -87,7 +87,7 @@ class Guard:
             and self._reloader.policy.allows(url)
             and meta.NEED_A_FULL_CHECK.isdisjoint(request.meta)
             and not request.body
-            and b"host" not in map(bytes.lower, request.headers)  # Their own "in" is much slower.
+            and HOST_HEADER.isdisjoint(request.headers)
             and ((url.isascii() and "%" not in url) or not has_disputed_host(url))
         )
 

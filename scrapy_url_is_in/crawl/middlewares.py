@@ -96,15 +96,15 @@ class UrlIsInSpiderMiddleware:
     async def process_spider_output_async(
         self, response: Response | None, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
+        passes = self._guard.passes
         async for output in result:
-            if self._keeps(output):
+            # Most of it is links that pass, and each call more shows in the time of a crawl.
+            if (isinstance(output, Request) and passes(output)) or self._keeps(output):
                 yield output
 
     def _keeps(self, output: object) -> bool:
-        if not isinstance(output, Request):
-            return True
         guard = self._guard
-        if guard.passes(output):
+        if not isinstance(output, Request) or guard.passes(output):
             return True
         ruling = guard.judge(output)
         # A tag is counted later, by the gate, since the dupefilter may still drop the request.

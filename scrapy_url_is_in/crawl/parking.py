@@ -81,13 +81,13 @@ class Parking:
         self._schedule = wrap_the_queue(self._crawler, self._note_arrival, self._handle_outcome)
 
     def _note_arrival(self, request: Request) -> None:
-        """Mark a new request that skips the dupefilter, and is disallowed as it enters the queue.
+        """Mark a new request with ``dont_filter`` that is disallowed as it enters the queue.
 
         Its sender can send it again, so it is not parked.
         """
         guard = self._guard
         if (
-            (request.dont_filter or request.meta.get("skip_dupefilter_once"))
+            request.dont_filter
             and request is not self._returning
             and not (guard.passes(request) or guard.judge(request).decision.allowed)
         ):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
     from scrapy_url_is_in.matchers.urls import URLMatcher
 
 SETTING = "URL_IS_IN_GATEWAYS"
+
+HOST_HEADER = frozenset(map(bytes, product(b"Hh", b"Oo", b"Ss", b"Tt")))
+"""Each spelling of the header's name. Scrapy's own ``in`` for headers is much slower."""
 
 _DEFAULT_SPLASH_URL = "http://127.0.0.1:8050"
 
@@ -120,7 +124,7 @@ def urls_in_meta(request: Request) -> list[str]:
 
 def host_headers(request: Request) -> list[str]:
     """Return the Host headers of *request*, with those for its proxy, which may pass them on."""
-    values = request.headers.getlist("Host")
+    values = [] if HOST_HEADER.isdisjoint(request.headers) else request.headers.getlist("Host")
     if for_proxy := request.meta.get(meta.PROXY_HEADERS):
         values = values + Headers(for_proxy).getlist("Host")
     return [value.decode(errors="replace") for value in values]

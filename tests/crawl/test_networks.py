@@ -364,7 +364,11 @@ def test_a_list_that_tags(crawl, serve):
     assert own_stats(crawler)["tagged"] == 1
 
 
-@pytest.mark.parametrize("host", ["inside.test", "me:secret@inside.test", "INSIDE.test"])
+# Scrapy's older HTTP/1.1 handler takes credentials for part of the name, and downloads nothing.
+@pytest.mark.parametrize(
+    "host",
+    ["inside.test", "INSIDE.test", pytest.param("me:secret@inside.test", marks=needs_scrapy_2_20)],
+)
 def test_the_refusal_names_its_line_when_robots_txt_is_obeyed(crawl, serve, host, monkeypatch):
     monkeypatch.setattr(Follower, "request_options", {"meta": {"verbatim_url": host[0] == "I"}})
     servers = serve()

@@ -10,8 +10,14 @@ if not os.environ.get("URL_IS_IN_NO_EXTENSIONS"):
     extensions = cythonize(
         Extension("scrapy_url_is_in.index.netlocs", ["scrapy_url_is_in/index/netlocs.py"]),
         build_dir="build",
-        # The C types are those of netlocs.pxd. A negative subscript is an error like any other.
-        compiler_directives={"annotation_typing": False, "boundscheck": True, "wraparound": False},
+        compiler_directives={
+            "annotation_typing": False,  # The C types are those of netlocs.pxd.
+            "boundscheck": True,
+            "wraparound": False,  # A negative subscript is an error like any other.
+            # With these two, a look-up is called as quickly as a built-in function.
+            "always_allow_keywords": False,
+            "binding": False,
+        },
     )
     extensions[0].optional = True
 

@@ -303,7 +303,10 @@ class Lookup:
     def answer(self, url: str) -> int:
         if len(url) > _MAX_URL:
             return _UNSURE
-        data = str.encode(url, "utf-8", "surrogatepass")
+        try:
+            data = str.encode(url)
+        except UnicodeEncodeError:  # It has a lone surrogate.
+            return _UNSURE
         return self._answer(data, 0, len(data))
 
     def answers(self, data: bytes, offsets: Any) -> bytearray:

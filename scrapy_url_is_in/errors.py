@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
 
-_PLUGIN_PREFIX = re.compile(r"^url[_-]is[_-](?:in[_-])?", re.IGNORECASE)
+from scrapy_url_is_in import lazy
+
+_PLUGIN_PREFIX = lazy.regex(r"^url[_-]is[_-](?:in[_-])?", re.IGNORECASE)
 
 
 class RuleError(ValueError):
@@ -16,6 +17,13 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     known = sorted(choices)
     # Without their common start, or all settings would be close to each other.
     by_ending = {_PLUGIN_PREFIX.sub("", choice): choice for choice in known}
-    if close := get_close_matches(_PLUGIN_PREFIX.sub("", word), by_ending, n=1):
-        return f"Did you mean {by_ending[close[0]]}?"
+    if close := nearest(_PLUGIN_PREFIX.sub("", word), by_ending):
+        return f"Did you mean {by_ending[close]}?"
     return f"Use one of: {', '.join(known)}."
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that *word* is most likely a slip for, if there is one."""
+    from difflib import get_close_matches  # Only a mistake pays for this import.
+
+    return next(iter(get_close_matches(word, list(choices), n=1)), None)

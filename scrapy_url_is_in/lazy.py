@@ -1,7 +1,9 @@
-"""Let a package name things that it imports only when they are first used."""
+"""Put off imports and the compiling of regexes, most of which a usual crawl never needs."""
 
+import re
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from typing import AnyStr, cast
 
 
 def importer(package: str, modules: Mapping[str, str]) -> Callable[[str], object]:
@@ -13,3 +15,18 @@ def importer(package: str, modules: Mapping[str, str]) -> Callable[[str], object
         return getattr(import_module(f"{package}.{modules[name]}"), name)
 
     return find
+
+
+def regex(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """Return what works like ``re.compile(source, flags)``, but compiles on first use."""
+    return cast(re.Pattern[AnyStr], _Regex(source, flags))
+
+
+class _Regex:
+    def __init__(self, source: str | bytes, flags: int) -> None:
+        self._source, self._flags = source, flags
+
+    def __getattr__(self, name: str) -> object:
+        value: object = getattr(re.compile(self._source, self._flags), name)
+        setattr(self, name, value)
+        return value

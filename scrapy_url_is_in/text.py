@@ -3,7 +3,9 @@
 import re
 from urllib.parse import quote, unquote
 
-_CREDENTIALS = re.compile(
+from scrapy_url_is_in import lazy
+
+_CREDENTIALS = lazy.regex(
     r"""
     (?:
       # A password may hold an unescaped / ? or #. Each search stops where the next may start, so
@@ -28,10 +30,10 @@ _CREDENTIALS = re.compile(
     re.VERBOSE,
 )
 # This may be a URL within a URL: a value with an escape, or a path from its first word with one.
-_ESCAPED = re.compile(r"(?:(?<==)[^\s&?#=%]*|(?<![\w.~+%-])[\w.~+-]*)%[^\s&?#]*")
+_ESCAPED = lazy.regex(r"(?:(?<==)[^\s&?#=%]*|(?<![\w.~+%-])[\w.~+-]*)%[^\s&?#]*")
 _MAX_ESCAPINGS = 5
 
-_SECRET_PARAMETER = re.compile(
+_SECRET_PARAMETER = lazy.regex(
     r"""
     (
       (?: [?&;\#] | %3F | %26 ) (?: [\w.\[\]-] | %5[BD] ){0,80}?

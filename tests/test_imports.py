@@ -1,12 +1,13 @@
 """A crawl pays for each module at start-up, and again in each full garbage collection."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 
 import scrapy_url_is_in
-from scrapy_url_is_in import formats
+from scrapy_url_is_in import formats, lazy
 
 LOAD = """
 import sys
@@ -15,7 +16,12 @@ from scrapy_url_is_in import Addon, Policy, UrlIsInDownloaderMiddleware
 assert not Policy.load(deny=sys.argv[1], cache_dir=sys.argv[2]).allows("http://7.example/")
 print(*sys.modules)
 """
-ONLY_TO_COMPILE = {"scrapy_url_is_in.formats.registry", "scrapy_url_is_in.rules.syntax", "xopen"}
+ONLY_TO_COMPILE = {
+    "scrapy_url_is_in.formats.registry",
+    "scrapy_url_is_in.rules.syntax",
+    "webencodings",
+    "xopen",
+}
 
 
 def test_a_list_in_the_cache_loads_without_the_readers(tmp_path):
@@ -32,3 +38,10 @@ def test_each_public_name_can_be_imported(package):
     assert all(getattr(package, name) for name in package.__all__)
     with pytest.raises(AttributeError, match="has no attribute 'Nothing'"):
         _ = package.Nothing
+
+
+def test_a_lazy_regex_is_compiled_on_first_use():
+    broken = lazy.regex("(")
+    with pytest.raises(re.error):
+        broken.match("")
+    assert lazy.regex("a", re.IGNORECASE).sub("-", "bAb") == "b-b"

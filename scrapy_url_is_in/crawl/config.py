@@ -8,9 +8,9 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scrapy import Spider
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
@@ -45,8 +45,7 @@ _PROJECT_SCOPE, _SPIDER_SCOPE, _ARGUMENT_SCOPE = 0, 1, 2
 _AnySpider = Spider | type[Spider] | None
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     """The ``URL_IS_IN_`` settings of one crawl, with the sources that its spider adds."""
 
     enabled: bool

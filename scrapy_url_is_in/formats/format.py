@@ -1,7 +1,6 @@
 """What a format is, and what it yields beside rules."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from scrapy_url_is_in.formats.files import ListFile
@@ -69,8 +68,7 @@ Item = Rule | HostBatch | Problem | Facts
 Items = Iterator[Item]
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     """One kind of list. It is a module with one of these, and a line in the registry."""
 
     name: str

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
 
-import webencodings
+from scrapy_url_is_in import lazy
 
 MAX_LINE_LENGTH = 65_536
 
 _SAMPLE_LINES = 5000
-_NOT_BLANK = re.compile(r'[^\s\0\ufeff,;"]')
+_NOT_BLANK = lazy.regex(r'[^\s\0\ufeff,;"]')
 _TOO_LONG = f"the line is longer than {MAX_LINE_LENGTH:,} characters. A list has one entry a line."
 _HAS_NUL = "the line has a NUL byte, so the file is damaged."
 
@@ -75,6 +75,8 @@ class Lines:
 
     def decoded(self) -> Iterator[str]:
         """Yield the text in pieces, with its line breaks as they are."""
+        import webencodings  # A list in the cache is never decoded.
+
         fallback = webencodings.Encoding(self._codec.name, self._codec)
         try:
             yield from webencodings.iter_decode(self._chunks(), fallback)[0]

@@ -68,8 +68,11 @@ class Cache:
         key = index.key
         pointer = self._path(hashlib.sha256(identity.encode()).hexdigest()).with_suffix(".last")
         with suppress(OSError):
-            previous = pointer.read_bytes().hex() if pointer.exists() else key
-            if previous != key:
+            previous = pointer.read_bytes().hex() if pointer.exists() else None
+            if previous == key:
+                os.utime(pointer)
+                return
+            if previous:
                 pointer.with_name(f"{previous}.index").unlink(missing_ok=True)
                 pointer.with_name(f"{previous}.lock").unlink(missing_ok=True)
             with replacing(pointer) as temporary:

@@ -7,13 +7,13 @@ import os
 import re
 import stat
 from collections.abc import Hashable
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from importlib import resources
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from scrapy_url_is_in.errors import RuleError
+from scrapy_url_is_in import lazy
+from scrapy_url_is_in.errors import RuleError, nearest
 from scrapy_url_is_in.formats.files import ListFile, without_compression
 from scrapy_url_is_in.sources.location import Listing
 from scrapy_url_is_in.sources.source import UT1_FILES, Source
@@ -24,16 +24,16 @@ if TYPE_CHECKING:
 
 MAX_UNSEEKABLE_BYTES = 256 * 1024**2
 
-_NOT_LISTS = re.compile(
+_NOT_LISTS = lazy.regex(
     r"\..*|(?i:readme|licen[cs]e|copying)(?:-(?:MIT|APACHE|[A-Z]*GPL|BSD|CC)[\w.-]*|(?:\.\w+){0,2})"
     r"|~\$.*|.*~|#.*#|Thumbs\.db|desktop\.ini"  # Editors and file managers leave these.
     r"|__init__\.py[ci]?|__pycache__|__MACOSX"
     r"|global_usage|cc-by-sa[\d-]*\.pdf",  # These are at the top of the UT1 archive.
     re.DOTALL,
 )
-_NOT_LISTS_IN_UT1 = re.compile(r"usage|(?:very_restrictive_)?expressions?|(?:domains|urls)\.db")
-_LIKE_A_URL = re.compile(r"://|@|^https?\W")
-_GLOB = re.compile(r"[*?[]")
+_NOT_LISTS_IN_UT1 = lazy.regex(r"usage|(?:very_restrictive_)?expressions?|(?:domains|urls)\.db")
+_LIKE_A_URL = lazy.regex(r"://|@|^https?\W")
+_GLOB = lazy.regex(r"[*?[]")
 
 
 class LocalFiles:
@@ -126,9 +126,8 @@ def _hint(source: Source, path: Path, places: str) -> str:
     if _LIKE_A_URL.search(source.path):  # Its password is not to be repeated.
         return ". A remote list's URL starts with http://, https://, s3:// or gs://."
     siblings = [entry.name for entry in path.parent.glob("*")] if len(path.name) < 256 else []
-    close = get_close_matches(path.name, siblings, n=1)
-    if close:
-        return f" (looked for {places}). Did you mean {printable(close[0])}?"
+    if close := nearest(path.name, siblings):
+        return f" (looked for {places}). Did you mean {printable(close)}?"
     return f' (looked for {places}). A source is a file; rules themselves go in {{"lines": [...]}}.'
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from urllib.parse import parse_qsl, unquote
 
+from scrapy_url_is_in import lazy
 from scrapy_url_is_in.urls import Unreadable, Url, read_url
 
 MAX_NESTING = 4
@@ -25,7 +26,7 @@ GATEWAY_DOMAINS = frozenset(".".join(host.split(".")[-2:]) for host in (*_FIELDS
 
 _SLASH = r"(?:/|%2f)"
 # These look a target up in the archive, or submit it.
-_WAYBACK_API = re.compile(
+_WAYBACK_API = lazy.regex(
     r"/+(?:cdx(?:/+search/+cdx)?|wayback/+available|web/+timemap(?:/+[a-z]+)?|save)/*".replace(
         "/", _SLASH
     ),
@@ -34,15 +35,15 @@ _WAYBACK_API = re.compile(
 # A timestamp may end in a wildcard, or a modifier such as "id_".
 _TIME = r"(?:[\d*-]|%2a)*(?:[a-z]{0,2}_)?/+"
 # These are followed by the target. The oldest links have the timestamp alone.
-_WAYBACK_PREFIX = re.compile(
+_WAYBACK_PREFIX = lazy.regex(
     rf"/+(?:web/+(?:timemap/+[a-z]+/+|{_TIME})?|save/+(?:_embed/+)?|(?=[\d*]|%2a){_TIME})".replace(
         "/", _SLASH
     ),
     re.IGNORECASE,
 )
-_WAYBACK_SCHEME = re.compile(r"^(?:(https?):/*)+", re.IGNORECASE)
-_PARENT = re.compile(r"\A[^?]*[/\\]\.\.(?:[/\\?]|\Z)")
-_ESCAPED_SCHEME = re.compile(r"https?%3a", re.IGNORECASE)
+_WAYBACK_SCHEME = lazy.regex(r"^(?:(https?):/*)+", re.IGNORECASE)
+_PARENT = lazy.regex(r"\A[^?]*[/\\]\.\.(?:[/\\?]|\Z)")
+_ESCAPED_SCHEME = lazy.regex(r"https?%3a", re.IGNORECASE)
 
 
 def targets_of(url: str, body: bytes = b"") -> list[str]:

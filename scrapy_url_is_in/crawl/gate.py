@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
@@ -14,7 +14,6 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.browser import guard_browsers
-from scrapy_url_is_in.crawl.connections import connection_limits, is_scrapys
 from scrapy_url_is_in.crawl.exceptions import Cancelled, ForbiddenByRobots, Halted, Refusal
 from scrapy_url_is_in.crawl.guard import Guard, Ruling
 from scrapy_url_is_in.crawl.internals import (
@@ -24,33 +23,11 @@ from scrapy_url_is_in.crawl.internals import (
     keep_out_of_media_caches,
     wrap_downloads,
 )
+from scrapy_url_is_in.crawl.late import Handler, LateDownloads
 from scrapy_url_is_in.crawl.networks import BannedAddress, Names, NetworkBans
 from scrapy_url_is_in.crawl.parking import Parking
 from scrapy_url_is_in.crawl.robots import STAND_IN, Robots
 from scrapy_url_is_in.text import without_passwords
-
-if TYPE_CHECKING:
-    from scrapy_url_is_in.crawl.late import LateDownloads
-
-
-class _Handler:
-    """What the gate must know of a download handler."""
-
-    def __init__(self, handler: object) -> None:
-        self.is_foreign = handler is not None and not is_scrapys(handler)
-        self.limits = None if self.is_foreign else connection_limits(handler)
-        self._hosts: list[str | None] = []
-        """The host of each download that is under way, if the handler has limits."""
-
-    def begin(self, host: str | None) -> bool:
-        """Count a download, and tell whether it may have to wait for a connection."""
-        assert self.limits
-        in_all, to_a_host = self.limits
-        self._hosts.append(host)
-        return 0 < in_all < len(self._hosts) or 0 < to_a_host < self._hosts.count(host)
-
-    def end(self, host: str | None) -> None:
-        self._hosts.remove(host)
 
 
 class Gate:
@@ -61,10 +38,11 @@ class Gate:
         self._guard = guard
         self._robots = robots = Robots(guard)
         self._networks = NetworkBans(guard, robots)
+        self._late = LateDownloads(guard, robots, self._networks)
         self._parking = Parking(guard, robots)
         self._has_browser = guard_browsers(guard, robots)
         self._has_last_check = False
-        self._handlers: dict[str, _Handler] = {}
+        self._handlers: dict[str, Handler] = {}
 
     def process_request(self, request: Request) -> Response | None:
         # If this were done in spider_opened and failed, the crawl would go on without the check.
@@ -163,7 +141,7 @@ class Gate:
     async def _download_late(self, download: Download, request: Request) -> Response:
         if self._is_rendered(request):
             return await download(request)
-        return await self._late.download(download, request)
+        return await self._late.download(download, request, self._handler(request))
 
     def _check_request(self, request: Request, is_counted: bool = False) -> Response | None:
         """Raise if *request* may not be fetched, or return a stand-in if it is for a robots.txt.
@@ -231,18 +209,11 @@ class Gate:
         self._guard.record_discard(request, ruling)
         return self._robots.refuse(request, ruling)
 
-    def _handler(self, request: Request) -> _Handler:
+    def _handler(self, request: Request) -> Handler:
         name = handler_id(request)
         if name not in self._handlers:
-            self._handlers[name] = _Handler(handler_for(self._guard.crawler, request))
+            self._handlers[name] = Handler(handler_for(self._guard.crawler, request))
         return self._handlers[name]
-
-    @cached_property
-    def _late(self) -> LateDownloads:
-        # Only a crawl with such a download pays for this import.
-        from scrapy_url_is_in.crawl.late import LateDownloads
-
-        return LateDownloads(self._guard, self._robots, self._networks)
 
     def _is_rendered(self, request: Request) -> bool:
         """Tell whether a browser downloads *request*. It checks and records each of its fetches."""

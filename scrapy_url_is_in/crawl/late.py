@@ -15,15 +15,38 @@ from scrapy.http import Response
 from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.defer import deferred_from_coro
 
-from scrapy_url_is_in.crawl.connections import is_scrapys
+from scrapy_url_is_in.crawl.connections import connection_limits, is_scrapys
 from scrapy_url_is_in.crawl.exceptions import Cancelled
 from scrapy_url_is_in.crawl.guard import Guard
-from scrapy_url_is_in.crawl.internals import Download, handler_for
+from scrapy_url_is_in.crawl.internals import Download
 from scrapy_url_is_in.crawl.networks import BannedAddress, Names, NetworkBans
 from scrapy_url_is_in.crawl.robots import Robots
 from scrapy_url_is_in.signals import policy_reloaded
 
 _Running = asyncio.Future[Response]
+
+
+class Handler:
+    """Whether the downloads of one download handler may ask late, and can be cancelled."""
+
+    def __init__(self, handler: object) -> None:
+        self.is_foreign = handler is not None and not is_scrapys(handler)
+        self.limits = None if self.is_foreign else connection_limits(handler)
+        # A cancelled Deferred fails like any other, which would make the handler ask again.
+        is_async = iscoroutinefunction(getattr(handler, "download_request", None))
+        self.can_cancel = is_async and is_asyncio_available()
+        self._hosts: list[str | None] = []
+        """The host of each download that is under way, if the handler has limits."""
+
+    def begin(self, host: str | None) -> bool:
+        """Count a download, and tell whether it may have to wait for a connection."""
+        assert self.limits
+        in_all, to_a_host = self.limits
+        self._hosts.append(host)
+        return 0 < in_all < len(self._hosts) or 0 < to_a_host < self._hosts.count(host)
+
+    def end(self, host: str | None) -> None:
+        self._hosts.remove(host)
 
 
 class LateDownloads:
@@ -33,17 +56,17 @@ class LateDownloads:
         self._guard = guard
         self._robots = robots
         self._networks = networks
-        self._under_way: dict[_Running, Request] = {}
+        self._under_way: dict[_Running, tuple[Request, Handler]] = {}
         guard.crawler.signals.connect(self._cancel_the_disallowed, policy_reloaded)
 
-    async def download(self, download: Download, request: Request) -> Response:
+    async def download(self, download: Download, request: Request, handler: Handler) -> Response:
         """Record and run *download*. Raises `Cancelled`."""
         fetches = self._guard.fetches
         with fetches.retrying(request) if fetches else nullcontext():
-            if not self._can_cancel(request):
+            if not handler.can_cancel:
                 return await download(request)
             running = asyncio.ensure_future(download(request))
-            self._under_way[running] = request
+            self._under_way[running] = request, handler
             try:
                 return await running
             except (Exception, asyncio.CancelledError):
@@ -53,20 +76,15 @@ class LateDownloads:
             finally:
                 self._under_way.pop(running, None)
 
-    def _can_cancel(self, request: Request) -> bool:
-        """A cancelled Deferred fails like any other, which would make the handler ask again."""
-        method = getattr(handler_for(self._guard.crawler, request), "download_request", None)
-        return is_asyncio_available() and iscoroutinefunction(method)
-
     def _cancel_the_disallowed(self) -> None:
         has_network_bans = self._guard.policy.has_network_bans
-        for running, request in list(self._under_way.items()):
+        for running, (request, handler) in list(self._under_way.items()):
             if not self._robots.judge(request).decision.allowed:
                 self._cancel(running)
-            elif has_network_bans:
-                is_foreign = not is_scrapys(handler_for(self._guard.crawler, request))
-                if names := self._networks.names_to_check(request, is_foreign):
-                    deferred_from_coro(self._cancel_if_at_banned_address(running, request, names))
+            elif has_network_bans and (
+                names := self._networks.names_to_check(request, handler.is_foreign)
+            ):
+                deferred_from_coro(self._cancel_if_at_banned_address(running, request, names))
 
     async def _cancel_if_at_banned_address(
         self, running: _Running, request: Request, names: Names

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -13,15 +12,17 @@ from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import call_later
 from scrapy.utils.defer import deferred_from_coro
 
+from scrapy_url_is_in import lazy
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.audit import AuditLog
 from scrapy_url_is_in.crawl.config import Config
 from scrapy_url_is_in.crawl.exceptions import RequestDisallowed
 from scrapy_url_is_in.crawl.fetches import FetchRecorder
 from scrapy_url_is_in.crawl.internals import IS_SCRAPY_2_20
+from scrapy_url_is_in.crawl.meta import is_plain
 from scrapy_url_is_in.crawl.recorder import Recorder, describe
 from scrapy_url_is_in.crawl.reloader import Reloader
-from scrapy_url_is_in.crawl.routing import HOST_HEADER, Route, host_headers, origin_of, urls_in_meta
+from scrapy_url_is_in.crawl.routing import Route, host_headers, lacks_host, origin_of, urls_in_meta
 from scrapy_url_is_in.policy import Policy
 from scrapy_url_is_in.policy.decision import DEFAULT, INVALID, Decision
 from scrapy_url_is_in.signals import policy_reloaded
@@ -30,7 +31,7 @@ from scrapy_url_is_in.urls.gateways import last_target
 
 logger = logging.getLogger(__name__)
 
-_CREDENTIALS = re.compile(r"(?<=//)[^/?#]*@")
+_CREDENTIALS = lazy.regex(r"(?<=//)[^/?#]*@")
 
 
 class Ruling(NamedTuple):
@@ -59,10 +60,11 @@ class Guard:
         path = config.audit_log
         audit = AuditLog(path, crawler, config.audit_fetches) if path else None
         self.recorder = Recorder(crawler, audit, router.for_logs)
-        self._reloader = Reloader(crawler, config, audit, self.halt)
+        self.reloader = Reloader(crawler, config, audit, self.halt)
         self.fetches = FetchRecorder(audit, router) if audit and config.audit_fetches else None
         self._has_tagging_lists = any(source.tags for source in config.sources)
-        self._has_shortcut = not (self._has_tagging_lists or router.has_own_gateways)
+        self.has_shortcut = not (self._has_tagging_lists or router.has_own_gateways)
+        """Whether an allowed URL is enough for a request that names nothing else."""
         self.reloads = 0
         """How often the rules have changed. Two readings show whether they did in between."""
         self.is_halted = False
@@ -77,18 +79,17 @@ class Guard:
 
     @property
     def policy(self) -> Policy:
-        return self._reloader.policy
+        return self.reloader.policy
 
     def passes(self, request: Request) -> bool:
         """Tell quickly that *request* is an ordinary one and allowed. If not, ask `judge`."""
-        url = request.url
+        url, policy = request.url, self.reloader.policy
         return (
-            self._has_shortcut
-            and self._reloader.policy.allows(url)
-            and meta.NEED_A_FULL_CHECK.isdisjoint(request.meta)
+            self.has_shortcut
+            and (policy.screen(url) == 1 or (policy.allows(url) and not has_disputed_host(url)))
             and not request.body
-            and HOST_HEADER.isdisjoint(request.headers)
-            and ((url.isascii() and "%" not in url) or not has_disputed_host(url))
+            and is_plain(request.meta)
+            and lacks_host(request.headers)
         )
 
     def judge(self, request: Request) -> Ruling:
@@ -187,7 +188,7 @@ class Guard:
         """
         if self.is_halted:
             return
-        self.is_halted, self._has_shortcut = True, False
+        self.is_halted, self.has_shortcut = True, False
         logger.error("%s", message, extra={"spider": self.crawler.spider})
         call_later(0, self._close_spider, reason)
 

@@ -1,4 +1,7 @@
-"""All uses of Scrapy's undocumented names, apart from the hooks in `connections`."""
+"""All uses of Scrapy's undocumented names, with two exceptions.
+
+The hooks on connections are in `connections`, and the spider middleware reads a request's slots.
+"""
 
 import asyncio
 import copy
@@ -9,7 +12,7 @@ import weakref
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from types import ModuleType
 from typing import Any
 
@@ -17,6 +20,7 @@ from pydispatch.dispatcher import getAllReceivers, liveReceivers  # type: ignore
 from scrapy import Request, Spider, signals, version_info
 from scrapy.core.downloader.handlers import DownloadHandlers
 from scrapy.core.engine import ExecutionEngine
+from scrapy.core.scheduler import Scheduler
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.http import Response
@@ -38,13 +42,15 @@ _MAX_OBJECTS = 2000
 
 
 def check_scrapy() -> None:
-    """Raise `RuleError` if this Scrapy lacks a method that the gate must wrap or call."""
-    needed = [
+    """Raise `RuleError` if this Scrapy lacks a name that the plugin must wrap, call or read."""
+    needed: list[tuple[object, str]] = [
         (DownloadHandlers, "download_request_async"),
         (DownloadHandlers, "_get_handler"),
         (ExecutionEngine, "_handle_downloader_output"),
+        (Scheduler, "_dqpush"),
+        *product([Request("data:,")], ["_url", "_body", "_meta"]),
     ]
-    if not all(hasattr(cls, name) for cls, name in needed):
+    if not all(hasattr(owner, name) for owner, name in needed):
         raise RuleError("This version of Scrapy needs a newer scrapy-url-is-in.")
 
 
@@ -77,18 +83,26 @@ def wrap_downloads(
 
 def wrap_the_queue(
     crawler: Crawler, arrival: Callable[[Request], None], outcome: Callable[..., Any]
-) -> Callable[[Request], None]:
-    """Put *arrival* before the queue, and *outcome* between the downloader and the spider.
+) -> None:
+    """Call *arrival* as a request enters the queue, and put *outcome* before the spider.
 
-    *arrival* costs less than a handler of the signal ``request_scheduled``. It must call the
-    function that is returned. *outcome* sees only requests from the queue, which a middleware
-    cannot tell from those that other code awaits.
+    *arrival* may miss duplicates, and costs far less than a handler of ``request_scheduled``.
+    *outcome* sees only requests from the queue, which a middleware cannot tell from those that
+    other code awaits.
     """
     engine: Any = crawler.engine
-    schedule: Callable[[Request], None] = engine.crawl
-    engine.crawl = arrival
+    scheduler = engine._slot.scheduler
+    # Most links are duplicates, and Scrapy's own scheduler calls _dqpush for all others.
+    is_scrapys = type(scheduler).enqueue_request is Scheduler.enqueue_request
+    name = "_dqpush" if is_scrapys else "enqueue_request"
+    push = getattr(scheduler, name)
+
+    def announce(request: Request) -> object:
+        arrival(request)
+        return push(request)
+
+    setattr(scheduler, name, announce)
     engine._handle_downloader_output = partial(outcome, engine._handle_downloader_output)
-    return schedule
 
 
 def keep_out_of_media_caches(crawler: Crawler, cause: type[Exception]) -> None:

@@ -21,7 +21,7 @@ PROXY_HEADERS = "proxy_headers"
 SPLASH = "splash"
 ZYTE_API = ("zyte_api", "zyte_api_automap")
 
-NEED_A_FULL_CHECK = frozenset(
+_NEED_A_FULL_CHECK = frozenset(
     {
         TAG,
         ROBOTS_REFUSED,
@@ -33,4 +33,5 @@ NEED_A_FULL_CHECK = frozenset(
         *ZYTE_API,
     }
 )
-"""A request with any of these cannot be judged by its URL alone."""
+is_plain = _NEED_A_FULL_CHECK.isdisjoint
+"""Tells whether a request with this meta can be judged by its URL alone."""

@@ -17,8 +17,11 @@ from scrapy_url_is_in.crawl.config import Config
 from scrapy_url_is_in.crawl.gate import Gate
 from scrapy_url_is_in.crawl.guard import Guard
 from scrapy_url_is_in.crawl.internals import check_scrapy, failing_the_command, spider_arguments
+from scrapy_url_is_in.crawl.meta import is_plain
+from scrapy_url_is_in.crawl.routing import lacks_host
 from scrapy_url_is_in.errors import RuleError
 from scrapy_url_is_in.policy import Policy
+from scrapy_url_is_in.urls import has_disputed_host
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -96,10 +99,21 @@ class UrlIsInSpiderMiddleware:
     async def process_spider_output_async(
         self, response: Response | None, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
-        passes = self._guard.passes
+        guard, reloader = self._guard, self._guard.reloader
         async for output in result:
-            # Most of it is links that pass, and each call more shows in the time of a crawl.
-            if (isinstance(output, Request) and passes(output)) or self._keeps(output):
+            # Each call or property that a link meets shows in the time of a crawl. So this is
+            # `Guard.passes` written out, with the slots that only a subclass can override.
+            if type(output) is Request and guard.has_shortcut:
+                url, policy = output._url, reloader.policy
+                if (
+                    (policy.screen(url) == 1 or (policy.allows(url) and not has_disputed_host(url)))
+                    and not output._body
+                    and is_plain(output._meta or ())
+                    and lacks_host(output.headers)
+                ):
+                    yield output
+                    continue
+            if self._keeps(output):
                 yield output
 
     def _keeps(self, output: object) -> bool:

@@ -78,7 +78,7 @@ class Parking:
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _watch_the_queue(self) -> None:
-        self._schedule = wrap_the_queue(self._crawler, self._note_arrival, self._handle_outcome)
+        wrap_the_queue(self._crawler, self._note_arrival, self._handle_outcome)
 
     def _note_arrival(self, request: Request) -> None:
         """Mark a new request with ``dont_filter`` that is disallowed as it enters the queue.
@@ -93,7 +93,6 @@ class Parking:
         ):
             request.meta[meta.QUEUED_DISALLOWED] = True
         self._returning = None
-        self._schedule(request)
 
     def _handle_outcome(self, handle: Callable[..., Any], outcome: object, request: Request) -> Any:
         """See what became of a request from the queue, before its callback or errback does."""
@@ -182,7 +181,7 @@ class Parking:
         logger.info("%s", message, extra={"spider": self._crawler.spider})
 
     def _close(self) -> None:
-        self._review = None
+        self._review = self._returning = None
         kept = self._store.count_in_file() if self._store.path else 0
         losing = "With no way to store them" if self._store.path else "With no JOBDIR"
         for fate, count in (("Keeping", kept), (f"{losing}, not keeping", len(self._store) - kept)):

@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 SETTING = "URL_IS_IN_GATEWAYS"
 
-HOST_HEADER = frozenset(map(bytes, product(b"Hh", b"Oo", b"Ss", b"Tt")))
-"""Each spelling of the header's name. Scrapy's own ``in`` for headers is much slower."""
+lacks_host = frozenset(map(bytes, product(b"Hh", b"Oo", b"Ss", b"Tt"))).isdisjoint
+"""Tells whether headers have no Host, in any spelling. Scrapy's own ``in`` is much slower."""
 
 _DEFAULT_SPLASH_URL = "http://127.0.0.1:8050"
 
@@ -124,7 +124,7 @@ def urls_in_meta(request: Request) -> list[str]:
 
 def host_headers(request: Request) -> list[str]:
     """Return the Host headers of *request*, with those for its proxy, which may pass them on."""
-    values = [] if HOST_HEADER.isdisjoint(request.headers) else request.headers.getlist("Host")
+    values = [] if lacks_host(request.headers) else request.headers.getlist("Host")
     if for_proxy := request.meta.get(meta.PROXY_HEADERS):
         values = values + Headers(for_proxy).getlist("Host")
     return [value.decode(errors="replace") for value in values]

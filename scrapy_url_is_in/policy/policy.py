@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from scrapy_url_is_in.index.search import Search
@@ -39,7 +40,8 @@ class Policy:
             self._roles.allow,
             GATEWAY_DOMAINS if reads_gateways else (),
         )
-        self._answer = self._search.answer
+        self.screen: Callable[[str], int] = self._search.answer
+        """Gives 0 or 1 where a plainly spelt host settles what `allows` returns, and else more."""
         self.has_network_bans = any(one.index.has_network_bans for one in self.rulesets)
         """Whether `decide_address` may refuse or tag any address."""
 
@@ -76,7 +78,7 @@ class Policy:
 
     def allows(self, url: str) -> bool:
         """Return ``decide(url).allowed``, by the fast path."""
-        answer = self._answer(url)
+        answer = self.screen(url)
         if answer < 2:
             return answer == 1
         allowed = self._search.allows(url, answer)
@@ -227,6 +229,7 @@ class AllOf(Policy):
     def __init__(self, policies: Sequence[Policy]) -> None:
         self._policies = policies
         self.rulesets = policies[-1].rulesets
+        self.screen = partial(_screen_by_all, policies)
         self.has_network_bans = any(policy.has_network_bans for policy in policies)
 
     def allows(self, url: str) -> bool:
@@ -252,6 +255,11 @@ class AllOf(Policy):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._policies,)
+
+
+def _screen_by_all(policies: Sequence[Policy], url: str) -> int:
+    answers = [policy.screen(url) for policy in policies]
+    return min(answers) and max(answers)
 
 
 def _verdict_on_null(value: object) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from scrapy import Request
 from scrapy.core.downloader.handlers import DownloadHandlers
+from scrapy.core.scheduler import Scheduler
 from scrapy.http import HtmlResponse
 
 from scrapy_url_is_in import RequestDisallowed, RuleError
@@ -118,7 +119,10 @@ def test_a_robots_txt_from_a_banned_url_forbids_the_site(site, crawl):
     assert crawler.stats.get_value("robotstxt/forbidden") == 1
 
 
-def test_a_scrapy_without_the_hook_is_refused(crawl, monkeypatch):
-    monkeypatch.delattr(DownloadHandlers, "download_request_async")
+@pytest.mark.parametrize(
+    "hook", [(DownloadHandlers, "download_request_async"), (Scheduler, "_dqpush")]
+)
+def test_a_scrapy_without_the_hook_is_refused(crawl, monkeypatch, hook):
+    monkeypatch.delattr(*hook)
     with pytest.raises(RuleError, match="version of Scrapy"):
         crawl(HOME, URL_IS_IN_DENY=lines("bad.test"))

@@ -67,7 +67,16 @@ def test_a_request_that_the_dupefilter_saw_during_the_ban(site, crawl, url):
     assert site.fetched.count(PAGE) == 1
 
 
-def test_a_request_that_is_sent_again_and_again_does_not_pile_up(site, crawl):
+class Passing(Scheduler):
+    """It may queue a request in any way, for all that the plugin knows."""
+
+    def enqueue_request(self, request):
+        self._mqpush(request)
+        return True
+
+
+@pytest.mark.parametrize("scheduler", [Scheduler, Passing])
+def test_a_request_that_is_sent_again_and_again_does_not_pile_up(site, crawl, scheduler):
     def script(spider):
         yield spider.deny("a.test")
         for _ in range(3):
@@ -75,7 +84,7 @@ def test_a_request_that_is_sent_again_and_again_does_not_pile_up(site, crawl):
         yield lambda: len(spider.errors) == 3
         yield spider.deny()
 
-    assert "parked" not in own_stats(run(crawl, script))
+    assert "parked" not in own_stats(run(crawl, script, SCHEDULER=scheduler))
     assert site.fetched == []
 
 

@@ -156,6 +156,8 @@ def test_a_row_must_pass_each_version_of_a_source(pa, policy):
     both = AllOf([policy, Policy.load(deny={"lines": ["c.test"]})])
     expected = [VERDICTS[url] and "c.test" not in url for url in URLS]
     assert judged(both, pa.array(URLS)) == both.allows_many(URLS) == expected
+    hosts = ["c.test", "unlisted.test", "UNLISTED.test"]
+    assert [min(both.screen(f"http://{host}/"), 2) for host in hosts] == [0, 1, 2]
 
 
 def test_without_pyarrow_the_error_names_the_extra(policy, monkeypatch):

@@ -18,7 +18,7 @@ def importer(package: str, modules: Mapping[str, str]) -> Callable[[str], object
 
 
 def regex(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """Return what works like ``re.compile(source, flags)``, but compiles on first use."""
+    """Return what has the methods of ``re.compile(source, flags)``, and compiles on first use."""
     return cast(re.Pattern[AnyStr], _Regex(source, flags))
 
 
@@ -27,6 +27,8 @@ class _Regex:
         self._source, self._flags = source, flags
 
     def __getattr__(self, name: str) -> object:
+        if name.startswith("_"):  # Such as those that copying looks for.
+            raise AttributeError(name)
         value: object = getattr(re.compile(self._source, self._flags), name)
         setattr(self, name, value)
         return value

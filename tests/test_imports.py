@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from copy import copy
 
 import pytest
 
@@ -44,4 +45,4 @@ def test_a_lazy_regex_is_compiled_on_first_use():
     broken = lazy.regex("(")
     with pytest.raises(re.error):
         broken.match("")
-    assert lazy.regex("a", re.IGNORECASE).sub("-", "bAb") == "b-b"
+    assert copy(lazy.regex("a", re.IGNORECASE)).sub("-", "bAb") == "b-b"

@@ -92,16 +92,16 @@ def wrap_the_queue(
     """
     engine: Any = crawler.engine
     scheduler = engine._slot.scheduler
-    # Most links are duplicates, and Scrapy's own scheduler calls _dqpush for all others.
-    is_scrapys = type(scheduler).enqueue_request is Scheduler.enqueue_request
-    name = "_dqpush" if is_scrapys else "enqueue_request"
-    push = getattr(scheduler, name)
+    # Most links are duplicates. Scrapy's own scheduler gives all others to _dqpush at once.
+    is_scrapys = getattr(scheduler.enqueue_request, "__func__", None) is Scheduler.enqueue_request
+    owner, name = (scheduler, "_dqpush") if is_scrapys else (engine, "crawl")
+    push = getattr(owner, name)
 
     def announce(request: Request) -> object:
         arrival(request)
         return push(request)
 
-    setattr(scheduler, name, announce)
+    setattr(owner, name, announce)
     engine._handle_downloader_output = partial(outcome, engine._handle_downloader_output)
 
 

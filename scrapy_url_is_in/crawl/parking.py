@@ -70,7 +70,7 @@ class Parking:
         self._unparked = 0
         """How many requests the running review has scheduled again."""
         self._returning: Request | None = None
-        """The request that is on its way from the downloader back to the queue."""
+        """The last request that left the downloader for the queue, until it arrives there."""
         crawler.signals.connect(self._watch_the_queue, signals.spider_opened)
         crawler.signals.connect(self._begin_review, signals.spider_opened)
         crawler.signals.connect(self._begin_review, policy_reloaded)
@@ -86,13 +86,12 @@ class Parking:
         Its sender can send it again, so it is not parked.
         """
         guard = self._guard
-        if (
-            request.dont_filter
-            and request is not self._returning
-            and not (guard.passes(request) or guard.judge(request).decision.allowed)
+        if request is self._returning:
+            self._returning = None
+        elif request.dont_filter and not (
+            guard.passes(request) or guard.judge(request).decision.allowed
         ):
             request.meta[meta.QUEUED_DISALLOWED] = True
-        self._returning = None
 
     def _handle_outcome(self, handle: Callable[..., Any], outcome: object, request: Request) -> Any:
         """See what became of a request from the queue, before its callback or errback does."""

@@ -41,7 +41,7 @@ class Policy:
             GATEWAY_DOMAINS if reads_gateways else (),
         )
         self.screen: Callable[[str], int] = self._search.answer
-        """Gives 0 or 1 where a plainly spelt host settles what `allows` returns, and else more."""
+        """For the crawl layer: 0 or 1 where a plainly spelt host settles `allows`, or else more."""
         self.has_network_bans = any(one.index.has_network_bans for one in self.rulesets)
         """Whether `decide_address` may refuse or tag any address."""
 

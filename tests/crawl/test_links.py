@@ -8,6 +8,7 @@ from tests.crawl.spiders import Follower, lines, own_stats, write_deny_list
 
 HOME, GOOD, BAD = "http://ok.test/", "http://ok.test/good", "http://bad.test/x"
 API = "http://api.test/"
+DISPUTED = {"url": "http://o%6B.test/1", "meta": {"verbatim_url": True}}
 
 
 class Subclass(Request):
@@ -46,7 +47,12 @@ def follow(crawl, link, *rules, **settings):
         {"url": HOME + "1", "headers": {"hOST": "bad.test"}},
         {"url": HOME + "1", "meta": {"zyte_api": {"url": BAD}}},
         {"url": "http://api.zyte.com/v1/extract", "body": f'{{"url": "{BAD}"}}'},
-        {"url": "http://o%6B.test/1", "meta": {"verbatim_url": True}},
+        pytest.param(
+            DISPUTED,
+            marks=pytest.mark.skipif(
+                "%" not in Request(**DISPUTED).url, reason="This Scrapy tidies every URL"
+            ),
+        ),
     ],
     ids=["url", "header", "meta", "body", "disputed host"],
 )

@@ -8,9 +8,10 @@ import threading
 from pathlib import Path
 
 import pytest
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.core.scheduler import Scheduler
 from scrapy.loader import ItemLoader
+from scrapy.utils.asyncio import call_later
 from scrapy.utils.request import request_from_dict
 from scrapy.utils.trackref import live_refs
 
@@ -36,13 +37,54 @@ def parsed(crawler):
     return [response.url for response in crawler.spider.responses]
 
 
-def test_the_retry_of_a_download_that_failed_after_the_ban(site, crawl):
+class Slotted:
+    """Another project's scheduler, on which nothing can be set."""
+
+    __slots__ = ("queue",)
+
+    def __init__(self):
+        self.queue = []
+
+    def has_pending_requests(self):
+        return bool(self.queue)
+
+    def enqueue_request(self, request):
+        self.queue.append(request)
+        return True
+
+    def next_request(self):
+        return self.queue.pop() if self.queue else None
+
+
+class BackingOff(Scheduler):
+    """Holds each retry for a moment."""
+
+    supports_skip_dupefilter_once = True
+
+    def enqueue_request(self, request):
+        if not request.meta.get("retry_times") or request.meta.get("has_waited"):
+            return super().enqueue_request(request)
+        request.meta["has_waited"] = True
+        call_later(0.02, self.enqueue_request, request)
+        call_later(0.05, self.crawler.engine._slot.nextcall.schedule)
+        return True
+
+
+@pytest.mark.filterwarnings("ignore:.*supports_skip_dupefilter_once")
+@pytest.mark.parametrize("scheduler", [Scheduler, Slotted, BackingOff])
+@pytest.mark.parametrize("dont_filter", [False, True])
+def test_the_retry_of_a_download_that_failed_after_the_ban(site, crawl, scheduler, dont_filter):
     fail = threading.Event()
     cut_off = Page(headers={"Content-Length": 9})
     site.pages[PAGE] = lambda handler: fail.wait(60) and cut_off
 
     def script(spider):
-        visited = spider.visit(PAGE)
+        def cut_in(request):  # This request reaches the queue before the retry does.
+            if request.meta.get("retry_times"):
+                spider.crawler.engine.crawl(Request("data:,", callback=lambda response: None))
+
+        spider.crawler.signals.connect(cut_in, signals.request_scheduled)
+        visited = spider.visit(PAGE, dont_filter=dont_filter)
         yield lambda: site.fetched
         yield spider.deny("a.test")
         fail.set()
@@ -50,7 +92,7 @@ def test_the_retry_of_a_download_that_failed_after_the_ban(site, crawl):
         site.pages[PAGE] = Page()
         yield spider.deny()
 
-    assert parsed(run(crawl, script)) == [PAGE]
+    assert parsed(run(crawl, script, SCHEDULER=scheduler)) == [PAGE]
     assert site.fetched == [PAGE, PAGE]
 
 
@@ -67,15 +109,7 @@ def test_a_request_that_the_dupefilter_saw_during_the_ban(site, crawl, url):
     assert site.fetched.count(PAGE) == 1
 
 
-class Passing(Scheduler):
-    """It may queue a request in any way, for all that the plugin knows."""
-
-    def enqueue_request(self, request):
-        self._mqpush(request)
-        return True
-
-
-@pytest.mark.parametrize("scheduler", [Scheduler, Passing])
+@pytest.mark.parametrize("scheduler", [Scheduler, Slotted])
 def test_a_request_that_is_sent_again_and_again_does_not_pile_up(site, crawl, scheduler):
     def script(spider):
         yield spider.deny("a.test")

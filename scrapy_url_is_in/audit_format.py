@@ -3,7 +3,7 @@
 from datetime import datetime, timezone
 from typing import Literal, get_args
 
-from scrapy_url_is_in.urls import Unreadable, read_url
+from scrapy_url_is_in.urls import Unreadable, read_url, usual_host
 
 VERSION = 2
 
@@ -21,6 +21,8 @@ def timestamp(moment: datetime) -> str:
 
 def host_of(url: str) -> str | None:
     """Return the normal host of *url*: empty if it has none, and ``None`` if it is unreadable."""
+    if host := usual_host(url):
+        return host
     try:
         parts = read_url(url)
     except Unreadable:

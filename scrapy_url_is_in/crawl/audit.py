@@ -6,9 +6,11 @@ import logging
 import os
 import socket
 import sys
+import time
 import weakref
 from contextlib import suppress
 from datetime import datetime, timezone
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -80,7 +82,7 @@ class AuditLog:
 
     def _append(self, event: Event, fields: str) -> None:
         line = (
-            f'{{"v": {VERSION}, "time": "{timestamp(datetime.now(timezone.utc))}", '
+            f'{{"v": {VERSION}, "time": "{_now()}", '
             f'"event": "{event}", {self._identity}, "seq": {next(self._numbers)}, {fields}}}\n'
         )
         try:
@@ -166,6 +168,17 @@ def _write(descriptor: int, line: bytes) -> None:
     # Unbuffered, so that SIGKILL loses nothing and the lines of two processes do not mix.
     while line:
         line = line[os.write(descriptor, line) :]
+
+
+def _now() -> str:
+    """Return the present `timestamp`. Spelling each one anew is a tenth of a record's cost."""
+    second, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
+    return f"{_up_to_seconds(second)}.{milliseconds:03}Z"
+
+
+@lru_cache(maxsize=1)
+def _up_to_seconds(second: int) -> str:
+    return timestamp(datetime.fromtimestamp(second, timezone.utc)).partition(".")[0]
 
 
 def _masked(value: Any) -> Any:

@@ -8,6 +8,7 @@ from scrapy_url_is_in.urls.url import (
     has_disputed_host,
     read_url,
     split_target,
+    usual_host,
     with_host,
 )
 
@@ -19,5 +20,6 @@ __all__ = [
     "has_disputed_host",
     "read_url",
     "split_target",
+    "usual_host",
     "with_host",
 ]

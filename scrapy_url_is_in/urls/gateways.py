@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from urllib.parse import parse_qsl, unquote
 
 from scrapy_url_is_in import lazy
-from scrapy_url_is_in.urls import Unreadable, Url, read_url
+from scrapy_url_is_in.urls import Unreadable, Url, read_url, usual_host
 
 MAX_NESTING = 4
 """How many gateways may stand between a URL and its last target."""
@@ -48,6 +48,8 @@ _ESCAPED_SCHEME = lazy.regex(r"https?%3a", re.IGNORECASE)
 
 def targets_of(url: str, body: bytes = b"") -> list[str]:
     """Return what a request to a common gateway asks it to fetch. Other URLs have no targets."""
+    if (host := usual_host(url)) and host not in _FIELDS and host not in _WAYBACK_HOSTS:
+        return []
     try:
         parts = read_url(url)
     except Unreadable:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from scrapy_url_is_in.urls.hosts import Unreadable, bracketed, read_authority
+from scrapy_url_is_in.urls.hosts import Unreadable, bracketed, is_plain_name, read_authority
 from scrapy_url_is_in.urls.paths import (
     MAX_URL_LENGTH,
     Parameters,
@@ -27,6 +27,7 @@ _SCHEME = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _AUTHORITY = re.compile(r"//([^/?#]*)")
+_USUAL_ORIGIN = re.compile(r"https?://([a-z0-9_.-]+)/")
 _ESCAPED_OR_UNICODE = re.compile(r"%|[^\x00-\x7f]")
 
 
@@ -101,6 +102,12 @@ def read_url(text: str) -> Url | None:
     host, port = read_authority(authority[1])
     target = rest[authority.end() :].partition("#")[0]
     return Url(scheme, host, port or DEFAULT_PORTS.get(scheme), target)
+
+
+def usual_host(text: str) -> str | None:
+    """Return the host that `read_url` would give, if it stands there plainly. This is quicker."""
+    found = _USUAL_ORIGIN.match(text)
+    return found[1] if found and is_plain_name(found[1]) and len(text) <= MAX_URL_LENGTH else None
 
 
 def has_disputed_host(text: str) -> bool:

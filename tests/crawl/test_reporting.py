@@ -7,6 +7,7 @@ import os
 import pickle
 import socket
 import weakref
+from datetime import datetime, timezone
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import pytest
 from scrapy import Request
 
 from scrapy_url_is_in import RuleError
+from scrapy_url_is_in.audit_format import timestamp
 from scrapy_url_is_in.crawl import recorder
 from tests.crawl.results import records, report, tags
 from tests.crawl.spiders import Follower, lines, own_stats
@@ -125,6 +127,7 @@ def test_the_audit_log(site, crawl):
     Path("optout.txt").write_bytes(b"bad.test\n")
     site.pages[HOME] = links("http://bad.test/", "http://trial.test/")
     deny = ["optout.txt", lines("trial.test", action="tag")]
+    start = timestamp(datetime.now(timezone.utc))
     crawl(HOME, URL_IS_IN_DENY=deny, URL_IS_IN_AUDIT_LOG="logs/%(name)s-%(time)s.jsonl")
     [path] = Path("logs").glob("follower-20??-??-??T??-??-??+00-00.jsonl")
     load, fetch, drop, tag, _, close = records(path)
@@ -140,7 +143,8 @@ def test_the_audit_log(site, crawl):
             "held": False,
         }
     ]
-    assert drop.pop("time").endswith("Z")
+    assert start <= drop["time"] <= timestamp(datetime.now(timezone.utc))
+    assert len(drop.pop("time")) == len(start)
     assert drop == {
         "v": 2,
         "run": load["run"],

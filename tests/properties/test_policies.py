@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from hypothesis import given
 
 from scrapy_url_is_in import Policy
-from scrapy_url_is_in.urls import has_disputed_host
+from scrapy_url_is_in.urls import has_disputed_host, read_url, usual_host
 from tests.properties import naive
 from tests.support.strategies import both_indexes, damaged, policies, randoms, seeded, usual_urls
 
@@ -35,6 +35,15 @@ def test_the_fast_path_agrees_with_the_careful_one(roles, random):
             assert (cold.allows(url), cold.allows(url), warm.allows(url)) == (expected,) * 3, url
             if (answer := warm.screen(url)) < 2:  # A crawl then asks nothing more about the URL.
                 assert (answer, has_disputed_host(url)) == (expected, False), url
+
+
+@seeded(40)
+@given(randoms)
+def test_a_usual_host_is_the_one_that_the_normaliser_reads(random):
+    urls = [*usual_urls(random, 100), "http://a.test/", "http://a.test./", "http://1.2.3/"]
+    urls += [damaged(random, url) for url in urls] + ["http://a.test/" + "a" * 65_536]
+    hosts = {url: host for url in urls if (host := usual_host(url))}
+    assert hosts == {url: read_url(url).host for url in hosts} != {}
 
 
 @seeded(40)

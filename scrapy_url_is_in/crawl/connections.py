@@ -90,6 +90,20 @@ def connection_limits(handler: object) -> tuple[int, int] | None:
     return None
 
 
+def withdraw(handler: object, request: Request) -> None:
+    """Take *request* from those that wait for a stream of HTTP/2, if it is among them.
+
+    Scrapy would send it even after its download has been cancelled.
+    """
+    for one in (handler, *_held_by(handler)):
+        if getattr(_known_class(one), "__name__", None) == "H2DownloadHandler":
+            for connection in one._pool._connections.values():  # type: ignore[attr-defined]
+                waiting = connection._pending_request_stream_pool
+                for stream in [stream for stream in waiting if stream._request is request]:
+                    waiting.remove(stream)
+                    connection.metadata["active_streams"] += 1  # Closing it takes one off.
+
+
 def _known_class(handler: object) -> type | None:
     # Classes are compared by name, since most of their modules need an optional package.
     bases = (cls for cls in type(handler).__mro__ if cls.__module__.startswith(_PACKAGE))
@@ -224,13 +238,23 @@ def _hook_httpx(handler: Any) -> None:
             return await connect_tcp(host, *args, **kwargs)
         return await _connect_by_address(host, lambda one: connect_tcp(one, *args, **kwargs))
 
+    def check_peers(origin: Any, check: AddressCheck) -> None:
+        for connection in pool.connections:
+            if connection.can_handle_request(origin) and connection._connection:
+                stream = connection._connection._network_stream
+                with suppress(OSError):  # The server has closed it.
+                    check([stream.get_extra_info("server_addr")[0]])
+
     async def checked_handle_request(request: Any) -> Any:
         if check := current_check.get():
-            for connection in pool.connections:
-                if connection.can_handle_request(request.url.origin) and connection._connection:
-                    stream = connection._connection._network_stream
-                    with suppress(OSError):  # The server has closed it.
-                        check([stream.get_extra_info("server_addr")[0]])
+            check_peers(request.url.origin, check)
+
+            # It may yet be given a connection that another download opens.
+            async def trace(event: str, info: object) -> None:
+                if event.endswith(".send_request_headers.started"):
+                    check_peers(request.url.origin, check)
+
+            request.extensions.setdefault("trace", trace)
         return await handle_request(request)
 
     backend.connect_tcp, pool.handle_async_request = checked_connect_tcp, checked_handle_request

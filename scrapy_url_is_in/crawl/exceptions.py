@@ -40,7 +40,3 @@ class ForbiddenByRobots(Refusal):
 
 class Halted(IgnoreRequest):
     """The crawl is closing and may fetch nothing more. A queued request goes back to its queue."""
-
-
-class Cancelled(Exception):
-    """A reload has disallowed a download that was under way. The gate turns it into a refusal."""

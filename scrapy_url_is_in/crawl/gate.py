@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from scrapy_url_is_in.crawl import meta
 from scrapy_url_is_in.crawl.browser import guard_browsers
-from scrapy_url_is_in.crawl.exceptions import Cancelled, ForbiddenByRobots, Halted, Refusal
+from scrapy_url_is_in.crawl.exceptions import ForbiddenByRobots, Halted, Refusal
 from scrapy_url_is_in.crawl.guard import Guard, Ruling
 from scrapy_url_is_in.crawl.internals import (
     Download,
@@ -23,10 +23,10 @@ from scrapy_url_is_in.crawl.internals import (
     keep_out_of_media_caches,
     wrap_downloads,
 )
-from scrapy_url_is_in.crawl.late import Handler, LateDownloads
 from scrapy_url_is_in.crawl.networks import BannedAddress, Names, NetworkBans
 from scrapy_url_is_in.crawl.parking import Parking
 from scrapy_url_is_in.crawl.robots import STAND_IN, Robots
+from scrapy_url_is_in.crawl.transfers import Cancelled, Handler, Transfers
 from scrapy_url_is_in.text import without_passwords
 
 
@@ -38,7 +38,7 @@ class Gate:
         self._guard = guard
         self._robots = robots = Robots(guard)
         self._networks = NetworkBans(guard, robots)
-        self._late = LateDownloads(guard, robots, self._networks)
+        self._transfers = Transfers(guard, robots, self._networks)
         self._parking = Parking(guard, robots)
         self._has_browser = guard_browsers(guard, robots)
         self._has_last_check = False
@@ -97,9 +97,9 @@ class Gate:
             else:
                 if guard.fetches:
                     guard.fetches.before_download(request)
-                response = await download(request)
-        except Cancelled:
-            return await self._download(download, request)  # Its checks now refuse the request.
+                response = await self._transfers.run(download, handler, request)
+        except Cancelled as cancel:
+            return self._refuse_cancelled(request, cancel)
         finally:
             if handler.limits:
                 handler.end(host)
@@ -118,6 +118,8 @@ class Gate:
         reloads = guard.reloads
         if asks_late:
             download = partial(self._download_late, download)
+        else:
+            download = partial(self._transfers.run, download, self._handler(request))
         try:
             is_hooked = await self._networks.check_ahead(request, names)
             # The rules may have changed while the name was being resolved.
@@ -139,9 +141,12 @@ class Gate:
         return self._check_address(request, response)
 
     async def _download_late(self, download: Download, request: Request) -> Response:
+        """Run a download whose handler may ask at any time, and record its start and its end."""
         if self._is_rendered(request):
             return await download(request)
-        return await self._late.download(download, request, self._handler(request))
+        fetches = self._guard.fetches
+        with fetches.retrying(request) if fetches else nullcontext():
+            return await self._transfers.run(download, self._handler(request), request)
 
     def _check_request(self, request: Request, is_counted: bool = False) -> Response | None:
         """Raise if *request* may not be fetched, or return a stand-in if it is for a robots.txt.
@@ -172,6 +177,14 @@ class Gate:
         self._guard.record(request, ruling)
         return self._robots.refuse(request, ruling)
 
+    def _refuse_cancelled(self, request: Request, cancel: Cancelled) -> Response:
+        _empty(_file_asked_for(request))
+        try:
+            return (self._discard if cancel.may_be_sent else self._drop)(request, cancel.ruling)
+        except Refusal as refusal:
+            refusal.reloads = cancel.reloads  # The ban may have gone while the handler wound up.
+            raise
+
     def _check_response(self, request: Request, response: Response, *, is_late: bool) -> Response:
         """With *is_late*, the rules may have changed since the request was checked."""
         guard, robots = self._guard, self._robots
@@ -180,7 +193,7 @@ class Gate:
         # A late robots.txt is kept, because the crawl must obey it and no spider sees it.
         if is_late and not robots.is_robots_request(request):
             if not guard.passes(request) and not (ruling := guard.judge(request)).decision.allowed:
-                return self._discard(request, response, ruling)
+                return self._discard(request, ruling, response)
             if guard.policy.has_network_bans:
                 names = self._networks.names_to_check(request, self._handler(request).is_foreign)
                 if names and names.is_direct:
@@ -188,7 +201,7 @@ class Gate:
         if response.url != request.url:
             ruling = robots.judge_destination(request, response.url)
             if not ruling.decision.allowed:
-                return self._discard(request, response, ruling)
+                return self._discard(request, ruling, response)
             if ruling.decision.tagged:
                 guard.admit(request, ruling)
         return response
@@ -199,13 +212,13 @@ class Gate:
         if not response.ip_address or self._is_rendered(request):
             return response
         ruling = self._guard.judge_addresses(request.url, [str(response.ip_address)])
-        return response if ruling.decision.allowed else self._discard(request, response, ruling)
+        return response if ruling.decision.allowed else self._discard(request, ruling, response)
 
-    def _discard(self, request: Request, response: Response, ruling: Ruling) -> Response:
-        if path := _body_file(request, response):
-            # It is not removed, so that it is still private when a parked request uses it again.
-            with suppress(OSError):  # It is no regular file, or has been moved.
-                os.truncate(path, 0)
+    def _discard(
+        self, request: Request, ruling: Ruling, response: Response | None = None
+    ) -> Response:
+        if response is not None:
+            _empty(_file_of(response, request))
         self._guard.record_discard(request, ruling)
         return self._robots.refuse(request, ruling)
 
@@ -220,8 +233,23 @@ class Gate:
         return self._has_browser and bool(request.meta.get("playwright"))
 
 
-def _body_file(request: Request, response: Response) -> Any:
+def _file_of(response: Response, request: Request) -> Any:
     """Return the path that a handler has written the body of *response* to, if there is one."""
     if hasattr(response, "body_file"):
         return response.body_file
     return response.body if response.body == request.meta.get("ftp_local_filename") else None
+
+
+def _file_asked_for(request: Request) -> Any:
+    """Return the path that a handler was to write the body to, if there is one."""
+    if path := request.meta.get("body_file"):
+        return None if path is True else path  # Scrapy has removed its temporary file.
+    is_ftp = urlparse_cached(request).scheme in ("ftp", "ftps")
+    return request.meta.get("ftp_local_filename") if is_ftp else None
+
+
+def _empty(path: Any) -> None:
+    """The file is not removed, so that it is still private when a parked request uses it again."""
+    if path:
+        with suppress(OSError):  # It is no regular file, or has been moved.
+            os.truncate(path, 0)

@@ -9,7 +9,7 @@ import gc
 import inspect
 import logging
 import weakref
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice, product
@@ -32,7 +32,7 @@ from scrapy_url_is_in.errors import RuleError
 
 logger = logging.getLogger(__name__)
 
-Download = Callable[[Request], Awaitable[Response]]
+Download = Callable[[Request], Coroutine[Any, Any, Response]]
 
 IS_SCRAPY_2_20 = version_info >= (2, 20)
 """Whether a request can name its handler, and a spider can be closed as failed."""

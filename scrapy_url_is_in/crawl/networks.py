@@ -54,6 +54,8 @@ class NetworkBans:
         self._robots = robots
         self._is_covered: dict[int, bool] = {}
         """For the id of each handler, whether the hooks see all of its connections."""
+        self.addresses: dict[Request, list[str]] = {}
+        """For each download under way that the hooks cover, the addresses that have passed."""
         if guard.policy.has_network_bans:
             for handler in handlers_at_start(guard.crawler):
                 self._hook(handler)
@@ -99,22 +101,22 @@ class NetworkBans:
         Unless it *is_recorded* already, the fetch is recorded once its address has passed.
         """
         fetches = None if is_recorded else self._guard.fetches
+        passed: list[str] = []
 
         def check(addresses: Sequence[str]) -> None:
-            nonlocal fetches
             self._check(request, request.url, addresses)
-            if fetches:
+            if fetches and not passed:
                 fetches.before_download(request)
-                fetches = None
+            passed.extend(addresses)
 
+        if self._hook(handler_for(self._guard.crawler, request)):
+            self.addresses[request] = passed
         token = connections.current_check.set(check)
         try:
-            response = await download(request)
+            return await download(request)
         finally:
             connections.current_check.reset(token)
-        if fetches:  # No hook was called, because it took over another download's connection.
-            fetches.before_download(request)
-        return response
+            self.addresses.pop(request, None)
 
     def _check(self, request: Request, url: str, addresses: Sequence[str]) -> None:
         ruling = self._guard.judge_addresses(url, addresses)

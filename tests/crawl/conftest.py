@@ -3,12 +3,18 @@
 import asyncio
 import inspect
 import logging
+import socket
+from contextlib import ExitStack
 
+import aiohttp
 import pytest
 from scrapy.crawler import AsyncCrawlerRunner, CrawlerRunner
 
+from tests.crawl.handlers import HANDLERS, choose
+from tests.crawl.servers import BANNED, GOOD, Resolver, Servers
 from tests.crawl.spiders import QUIET, Follower
 from tests.support.site import Site
+from tests.support.tls import make_certificate
 
 
 def pytest_configure(config):
@@ -99,6 +105,36 @@ def crawl(crawl_all):
         return crawl_all([(spider, {"start_urls": list(start_urls), **arguments})], settings)[0]
 
     return run
+
+
+@pytest.fixture
+def resolver(site, mode, monkeypatch):
+    monkeypatch.delenv("http_proxy")
+    resolver = Resolver({"good.test": [GOOD], "inside.test": [BANNED]})
+    monkeypatch.setattr(socket, "getaddrinfo", resolver)
+    # With aiodns, which Scrapy brings from 2.20, aiohttp would ask the machine's name servers.
+    monkeypatch.setattr(aiohttp.connector, "DefaultResolver", aiohttp.ThreadedResolver)
+    if not mode:
+        yield resolver
+        return
+    from twisted.internet import reactor
+    from twisted.internet._resolver import GAIResolver
+
+    before = reactor.installNameResolver(GAIResolver(reactor, reactor.getThreadPool, resolver))
+    yield resolver
+    reactor.installNameResolver(before)
+
+
+@pytest.fixture
+def serve(resolver, tmp_path):
+    make_certificate(tmp_path / "key.pem")
+    with ExitStack() as stack:
+        yield lambda scheme="http": stack.enter_context(Servers(scheme, tmp_path / "key.pem"))
+
+
+@pytest.fixture(params=HANDLERS)
+def handler(request, mode):
+    return choose(request.param, mode)
 
 
 def _wait_with_reactor(start):

@@ -18,6 +18,8 @@ class Resolver:
         self.answers = answers
         self.asked = Counter()
         self.port = None  # If set, it replaces the port that is asked for.
+        self.may_answer = threading.Event()
+        self.may_answer.set()
 
     def __call__(self, host, port=0, *args, **kwargs):
         host = host.decode() if isinstance(host, bytes) else host
@@ -25,6 +27,7 @@ class Resolver:
             addresses = host
         elif host in self.answers:
             self.asked[host] += 1
+            self.may_answer.wait(60)
             addresses = self.answers[host][: self.asked[host]][-1]
         else:
             raise socket.gaierror(socket.EAI_NONAME, "unknown name")
@@ -39,6 +42,8 @@ class Servers:
         self.scheme = scheme
         self.connections = []  # The address that each one came to.
         self.fetched = []  # (address, path)
+        self.stalled = set()  # The paths whose body stops halfway.
+        self.max_streams = 100
         self.tls = None
         if scheme == "https":
             self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -81,27 +86,44 @@ class _Handler(StreamRequestHandler):
                     is_h2 = client.selected_alpn_protocol() == "h2"
                     (self.speak_http2 if is_h2 else self.speak_http)(client)
 
+    def fetch(self, path):
+        self.owner.fetched.append((self.address, path))
+        return b"o" if path in self.owner.stalled else b"ok"
+
     def speak_http(self, client):
         with client.makefile("rb") as lines:
             for line in lines:
                 if line.startswith(b"GET "):
-                    self.owner.fetched.append((self.address, line.split()[1].decode()))
+                    body = self.fetch(line.split()[1].decode())
                 elif line == b"\r\n":
-                    client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+                    client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n" + body)
 
     def speak_http2(self, client):
-        from h2 import config, connection, events
+        from h2 import config, connection, events, settings
 
         peer = connection.H2Connection(config.H2Configuration(client_side=False))
+        limits = {settings.SettingCodes.MAX_CONCURRENT_STREAMS: self.owner.max_streams}
+        peer.local_settings = settings.Settings(client=False, initial_values=limits)
         peer.initiate_connection()
         client.sendall(peer.data_to_send())
-        while data := client.recv(65536):
-            for event in peer.receive_data(data):
-                if isinstance(event, events.RequestReceived):
-                    path = dict(event.headers)[b":path"].decode()
-                    self.owner.fetched.append((self.address, path))
-                    peer.send_headers(event.stream_id, [(":status", "200")])
-                    peer.send_data(event.stream_id, b"ok", end_stream=True)
+        unfinished = {}
+        client.settimeout(0.01)
+        while True:
+            with suppress(TimeoutError):
+                if not (data := client.recv(65536)):
+                    return
+                for event in peer.receive_data(data):
+                    if isinstance(event, events.RequestReceived):
+                        unfinished[event.stream_id] = dict(event.headers)[b":path"].decode()
+                        self.fetch(unfinished[event.stream_id])
+                        peer.send_headers(event.stream_id, [(":status", "200")])
+                        peer.send_data(event.stream_id, b"o")
+                    elif isinstance(event, events.StreamReset):
+                        unfinished.pop(event.stream_id, None)
+            for stream, path in list(unfinished.items()):
+                if path not in self.owner.stalled:
+                    peer.send_data(stream, b"k", end_stream=True)
+                    del unfinished[stream]
             client.sendall(peer.data_to_send())
 
     def speak_ftp(self):
@@ -113,8 +135,11 @@ class _Handler(StreamRequestHandler):
             for line in self.rfile:
                 command, _, argument = line.decode().strip().partition(" ")
                 if command in ("RETR", "NLST"):
-                    self.owner.fetched.append((self.address, argument))
+                    body = self.fetch(argument)
                     self.wfile.write(b"150 ok\r\n")
                     with data.accept()[0] as transfer:
-                        transfer.sendall(b"ok")
+                        transfer.sendall(body)
+                        if body != b"ok":
+                            self.rfile.read()  # Until the client hangs up.
+                            return
                 self.wfile.write(f"{replies.get(command, '226 ok')}\r\n".encode())

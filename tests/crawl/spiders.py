@@ -124,6 +124,11 @@ class Scripted(Follower):
         return lambda: sum(len(slot.queue) for slot in slots.values()) == count
 
 
+class Unparsed(Scripted):
+    def parse(self, response):
+        self.responses.append(response)
+
+
 def write_deny_list(*rules):
     # The first line tells the versions apart, and keeps the list from looking emptied by accident.
     Path("deny.new").write_text("\n".join([f"version-{next(_versions)}.test", *rules, ""]))

@@ -31,13 +31,14 @@ def answer(site):
     return answer
 
 
-def run(crawl, script, handler=RetryingHandler):
+def run(crawl, script, handler=RetryingHandler, **settings):
     return crawl(
         spider=Scripted,
         script=script,
         DOWNLOAD_HANDLERS={"http": handler},
         URL_IS_IN_DENY=write_deny_list(),
         URL_IS_IN_AUDIT_LOG="a.jsonl",
+        **settings,
     )
 
 
@@ -75,7 +76,7 @@ def test_a_takedown_cancels_its_download_and_no_other(
     [error] = crawler.spider.errors
     assert (type(error), error.url, error.decision.rule.pattern) == (RequestDisallowed, PAGE, ban)
     assert [response.url for response in crawler.spider.responses] == [OTHER, PAGE]
-    assert own_stats(crawler)["dropped"] == own_stats(crawler)["unparked"] == 1
+    assert own_stats(crawler)["discarded"] == own_stats(crawler)["unparked"] == 1
     # Scrapy leaves its session open when a crawl does not start, and it may be collected here.
     errors = [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]
     assert [error for error in errors if not error.startswith("Unclosed client session")] == []
@@ -113,7 +114,9 @@ def test_a_takedown_provokes_no_retry(site, crawl, mode, handler):
         answer.set()
         yield visited
 
-    crawler = run(crawl, script, handler)
+    cache = {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(Path("cache").absolute())}
+    crawler = run(crawl, script, handler, **cache)
+    assert (own_stats(crawler)["discarded"], crawler.stats.get_value("httpcache/store")) == (1, 1)
     assert site.fetched.count(PAGE) == 1
     assert [error.url for error in crawler.spider.errors] == [PAGE]
 

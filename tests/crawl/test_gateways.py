@@ -167,7 +167,7 @@ def audited(event):
     return sorted(one["url"] for one in records if one["event"] == event)
 
 
-def test_a_takedown_stops_what_waits_for_a_gateway(crawl, site, service, addon, log, mode):
+def test_a_takedown_stops_what_waits_for_a_gateway(crawl, site, service, addon, log):
     urls = [f"http://owner.test/{number}" for number in range(9)]
     service.may_answer.clear()
 
@@ -189,10 +189,7 @@ def test_a_takedown_stops_what_waits_for_a_gateway(crawl, site, service, addon, 
     )
     assert service.targets == [urls[0], OK]
     assert sorted(error.url for error in crawler.spider.errors) == urls
-    # Only Splash is reached through Scrapy's own handler, whose download is not cancelled.
-    # Nor is any without asyncio.
-    late = int("SPLASH_URL" in addon or mode == "default")
-    assert (audited("drop"), audited("discard")) == (urls[late:], urls[:late])
+    assert (audited("drop"), audited("discard")) == (urls[1:], urls[:1])
     pages = [url for url in audited("fetch") if urlsplit(url).path != "/"]
     gateways = [urlsplit(url).hostname for url in audited("fetch") if url not in pages]
     assert (pages, gateways) == ([OK, urls[0]], [urlsplit(url).hostname for url in site.fetched])

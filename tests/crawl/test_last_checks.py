@@ -1,6 +1,5 @@
 """The checks around the download handler. They fail if Scrapy changes the names they lean on."""
 
-import threading
 from pathlib import Path
 
 import pytest
@@ -8,11 +7,22 @@ from scrapy import Request
 from scrapy.core.downloader.handlers import DownloadHandlers
 from scrapy.core.scheduler import Scheduler
 from scrapy.http import HtmlResponse
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.defer import Deferred
 
 from scrapy_url_is_in import RequestDisallowed, RuleError
-from tests.crawl.spiders import Follower, Scripted, UrllibHandler, lines, own_stats, write_deny_list
+from tests.crawl.handlers import SCRAPYS_WARNINGS
+from tests.crawl.spiders import (
+    Follower,
+    Scripted,
+    Unparsed,
+    UrllibHandler,
+    lines,
+    own_stats,
+    write_deny_list,
+)
 from tests.support.extras import needs_scrapy_2_20
-from tests.support.site import Page, redirect
+from tests.support.site import redirect
 
 HOME, BAD = "http://ok.test/", "http://bad.test/"
 
@@ -62,22 +72,39 @@ def test_a_response_made_by_a_middleware(crawl):
     assert own_stats(crawler) == {"discarded": 1, "parked": 1}
 
 
-@needs_scrapy_2_20
-def test_a_discarded_response_leaves_nothing_in_its_file(site, crawl):
-    answer, during_the_ban = threading.Event(), []
-    site.pages[BAD] = lambda handler: answer.wait(60) and Page("diary")
+@SCRAPYS_WARNINGS
+@pytest.mark.parametrize(
+    "key", [pytest.param("body_file", marks=needs_scrapy_2_20), "ftp_local_filename"]
+)
+def test_a_discarded_response_leaves_nothing_in_its_file(crawl, serve, key):
+    held, texts = [], []
+
+    class Slow:
+        async def process_response(self, request, response):
+            if not held:
+                held.append(Deferred())
+                await maybe_deferred_to_future(held[0])
+            return response
 
     def script(spider):
-        visited = spider.visit(BAD, meta={"body_file": "body"}, callback=spider.responses.append)
-        yield lambda: site.fetched
-        yield spider.deny("bad.test")
-        answer.set()
+        path = "body" if key == "body_file" else b"body"
+        visited = spider.visit(serve("ftp").url("good.test", "/diary"), meta={key: path})
+        yield lambda: held
+        texts.append(Path("body").read_text())
+        yield spider.deny("good.test")
+        held[0].callback(None)
         yield visited
-        during_the_ban.append(Path("body").read_text())
+        texts.append(Path("body").read_text())
         yield spider.deny()
+        yield lambda: spider.responses
 
-    crawl(spider=Scripted, script=script, URL_IS_IN_DENY=write_deny_list())
-    assert (during_the_ban, Path("body").read_text()) == ([""], "diary")
+    crawl(
+        spider=Unparsed,
+        script=script,
+        URL_IS_IN_DENY=write_deny_list(),
+        DOWNLOADER_MIDDLEWARES={Slow: 600},
+    )
+    assert [*texts, Path("body").read_text()] == ["ok", "", "ok"]
 
 
 @needs_scrapy_2_20

@@ -1,26 +1,22 @@
 """Names that resolve into a banned network, on each of Scrapy's download handlers."""
 
 import json
-import socket
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
 
-import aiohttp
 import pytest
-import twisted
-from OpenSSL import SSL
 from scrapy.utils.misc import load_object
 
 from scrapy_url_is_in import RequestDisallowed, RuleError
+from tests.crawl.handlers import PACKAGE, SCRAPYS_WARNINGS
 from tests.crawl.results import records
-from tests.crawl.servers import BANNED, GOOD, NETWORK, Resolver, Servers
+from tests.crawl.servers import BANNED, GOOD, NETWORK, Servers
 from tests.crawl.spiders import (
     QUIET,
     Follower,
     RetryingHandler,
-    Scripted,
+    Unparsed,
     UrllibHandler,
     lines,
     own_stats,
@@ -29,81 +25,10 @@ from tests.crawl.spiders import (
 from tests.docs.manual import blocks
 from tests.support.extras import needs_scrapy_2_20
 from tests.support.site import Page
-from tests.support.tls import make_certificate
 
-# Scrapy causes these when it guesses the encoding of a file from FTP, and in 2.14 when it uses TLS.
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:The default_encoding:DeprecationWarning",
-    "ignore:Passing method to twisted:DeprecationWarning",
-    "ignore:Attempting to mutate a Context:DeprecationWarning",
-)
+pytestmark = SCRAPYS_WARNINGS
 
-PACKAGE = "scrapy.core.downloader.handlers"
-# The class, its scheme, and whether it needs Twisted's reactor or else asyncio.
-HANDLERS = {
-    "http11": ("http11.HTTP11DownloadHandler", "http", True),
-    "http11-tls": ("http11.HTTP11DownloadHandler", "https", True),
-    "http2": ("http2.H2DownloadHandler", "https", True),
-    "aiohttp": ("_aiohttp.AiohttpDownloadHandler", "http", False),
-    "httpx": ("_httpx.HttpxDownloadHandler", "http", False),
-    "httpx-tls": ("_httpx.HttpxDownloadHandler", "https", False),
-    "ftp": ("ftp.FTPDownloadHandler", "ftp", True),
-    "aioftp": ("_aioftp.AioftpDownloadHandler", "ftp", False),
-}
 DENY = {"URL_IS_IN_DENY": lines(NETWORK)}
-
-
-@pytest.fixture
-def resolver(site, mode, monkeypatch):
-    monkeypatch.delenv("http_proxy")
-    resolver = Resolver({"good.test": [GOOD], "inside.test": [BANNED]})
-    monkeypatch.setattr(socket, "getaddrinfo", resolver)
-    # With aiodns, which Scrapy brings from 2.20, aiohttp would ask the machine's name servers.
-    monkeypatch.setattr(aiohttp.connector, "DefaultResolver", aiohttp.ThreadedResolver)
-    if not mode:
-        yield resolver
-        return
-    from twisted.internet import reactor
-    from twisted.internet._resolver import GAIResolver
-
-    before = reactor.installNameResolver(GAIResolver(reactor, reactor.getThreadPool, resolver))
-    yield resolver
-    reactor.installNameResolver(before)
-
-
-@pytest.fixture
-def serve(resolver, tmp_path):
-    make_certificate(tmp_path / "key.pem")
-    with ExitStack() as stack:
-        yield lambda scheme="http": stack.enter_context(Servers(scheme, tmp_path / "key.pem"))
-
-
-@pytest.fixture(params=HANDLERS)
-def handler(request, mode):
-    """Return the scheme, and the settings that give it to one of Scrapy's handlers."""
-    path, scheme, needs_reactor = HANDLERS[request.param]
-    if mode == (None if needs_reactor else "default"):
-        pytest.skip("the handler does not run in this reactor mode")
-    pytest.importorskip(f"{PACKAGE}.{path.partition('.')[0]}", exc_type=ImportError)
-    if request.param == "http2" and _is_http2_broken():
-        pytest.skip("this Twisted cannot speak HTTP/2 with this pyOpenSSL")
-    return scheme, {"DOWNLOAD_HANDLERS": {scheme: f"{PACKAGE}.{path}"}}
-
-
-def _is_http2_broken():
-    """Before version 26, Twisted changes a TLS context in use, which newer pyOpenSSL refuses."""
-    context = SSL.Context(SSL.TLS_METHOD)
-    SSL.Connection(context)
-    try:
-        context.set_alpn_protos([b"h2"])
-    except ValueError:
-        return twisted.version.major < 26
-    return False
-
-
-class Unparsed(Scripted):
-    def parse(self, response):
-        self.responses.append(response)
 
 
 def visiting(*urls):

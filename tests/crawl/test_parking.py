@@ -324,10 +324,10 @@ def test_the_file_is_private_and_keeps_nothing_of_a_request_that_has_left(site, 
 
 def test_a_request_that_a_halt_sends_back_during_the_ban(site, crawl_all):
     answer = threading.Event()
-    site.pages[f"{PAGE}first"] = lambda handler: answer.wait(60) and Page()
+    site.pages["/first"] = lambda handler: answer.wait(60) and Page()
 
     def ban_and_halt(spider):
-        spider.visit(f"{PAGE}first")
+        spider.visit("http://other.test/first", meta={"download_slot": "a.test"})
         yield lambda: site.fetched
         spider.visit(PAGE)
         yield spider.waiting(1)

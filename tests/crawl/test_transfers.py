@@ -1,0 +1,235 @@
+"""A ban that comes while one of Scrapy's own handlers is at work on a download."""
+
+from pathlib import Path
+
+import pytest
+
+from scrapy_url_is_in import RequestDisallowed
+from tests.crawl.handlers import SCRAPYS_WARNINGS, choose
+from tests.crawl.results import records, report
+from tests.crawl.servers import BANNED, GOOD, NETWORK
+from tests.crawl.spiders import Unparsed, own_stats, write_deny_list
+from tests.support.extras import needs_scrapy_2_20
+
+pytestmark = SCRAPYS_WARNINGS
+
+ELSEWHERE = "10.0.0.0/8"
+with_and_without_hooks = pytest.mark.parametrize("networks", [[], [ELSEWHERE]], ids=["", "hooked"])
+
+
+@pytest.fixture
+def run(crawl, caplog):
+    def run(script, *bans, **settings):
+        crawler = crawl(
+            spider=Unparsed,
+            script=script,
+            URL_IS_IN_DENY=write_deny_list(*bans),
+            URL_IS_IN_AUDIT_LOG="audit.jsonl",
+            CONCURRENT_REQUESTS_PER_DOMAIN=8,
+            **settings,
+        )
+        assert {type(error) for error in crawler.spider.errors} <= {RequestDisallowed}
+        assert not crawler.stats.get_value("retry/count")
+        # Scrapy leaves its session open when a crawl does not start, and it may be collected here.
+        errors = [one.getMessage() for one in caplog.records if one.levelno >= 40]
+        assert [error for error in errors if not error.startswith("Unclosed client session")] == []
+        return crawler
+
+    return run
+
+
+def paths(servers):
+    return [path for _, path in servers.fetched]
+
+
+def events(url):
+    return [one["event"] for one in records("audit.jsonl") if one.get("url") == url]
+
+
+def transferring(spider, count):
+    slots = spider.crawler.engine.downloader.slots
+    return lambda: sum(len(slot.transferring) for slot in slots.values()) == count
+
+
+@with_and_without_hooks
+def test_a_ban_while_the_name_is_resolved(run, serve, resolver, handler, networks):
+    scheme, settings = handler
+    servers, during_the_ban = serve(scheme), []
+    banned, other = servers.url("good.test", "/banned"), servers.url("good.test", "/other")
+    resolver.may_answer.clear()
+
+    def script(spider):
+        visited = spider.visit(banned, other)
+        yield transferring(spider, 2)
+        yield lambda: resolver.asked
+        yield spider.deny("good.test/banned", *networks)
+        resolver.may_answer.set()
+        yield visited
+        yield spider.visit(servers.url("good.test", "/later"))
+        during_the_ban.extend(paths(servers))
+        yield spider.deny(*networks)
+        yield lambda: len(spider.responses) == 3
+
+    crawler = run(script, *networks, **settings)
+    assert (during_the_ban, paths(servers)[2:]) == (["/other", "/later"], ["/banned"])
+    assert [(error.url, error.decision.rule.line) for error in crawler.spider.errors] == [
+        (banned, 2)
+    ]
+    # Only the hooks show that it had not been sent.
+    assert events(banned) == (["drop", "fetch"] if networks else ["fetch", "discard", "fetch"])
+
+
+@with_and_without_hooks
+def test_a_ban_while_robots_txt_is_resolved(run, serve, resolver, networks):
+    servers = serve()
+    resolver.may_answer.clear()
+
+    def script(spider):
+        visited = spider.visit(servers.url("inside.test", "/page"))
+        yield lambda: resolver.asked
+        yield spider.deny("inside.test", *networks)
+        resolver.may_answer.set()
+        yield visited
+        yield spider.visit(servers.url("good.test"))
+        yield spider.deny(*networks)
+        yield lambda: len(spider.responses) == 2
+
+    run(script, *networks, ROBOTSTXT_OBEY=True)
+    assert servers.fetched == [
+        (GOOD, "/robots.txt"),
+        (GOOD, "/"),
+        (BANNED, "/robots.txt"),
+        (BANNED, "/page"),
+    ]
+
+
+@pytest.mark.parametrize("ban", ["inside.test", NETWORK])
+@with_and_without_hooks
+def test_a_ban_ends_a_body_that_is_arriving(run, serve, handler, networks, ban):
+    scheme, settings = handler
+    servers = serve(scheme)
+    servers.stalled.add("/page")
+    url = servers.url("inside.test", "/page")
+
+    def script(spider):
+        visited = spider.visit(url, meta={"download_fail_on_dataloss": False})
+        yield lambda: servers.fetched
+        yield spider.deny(ban, *networks)
+        yield visited
+        servers.stalled.clear()
+        yield spider.deny(*networks)
+        yield lambda: spider.responses
+
+    crawler = run(script, *networks, **settings)
+    assert [response.body for response in crawler.spider.responses] == [b"ok"]
+    assert [error.decision.rule.pattern for error in crawler.spider.errors] == [ban]
+    assert events(url) == ["fetch", "discard", "fetch"]
+
+
+@pytest.mark.parametrize(
+    "key", [pytest.param("body_file", marks=needs_scrapy_2_20), "ftp_local_filename"]
+)
+def test_a_cancelled_download_leaves_nothing_in_its_file(run, serve, handler, key):
+    scheme, settings = handler
+    servers = serve(scheme)
+    servers.stalled.add("/page")
+    Path("body").write_text("mine")
+    is_written = key == "body_file" or scheme == "ftp"
+
+    def script(spider):
+        path = "body" if key == "body_file" else b"body"
+        visited = spider.visit(servers.url("good.test", "/page"), meta={key: path})
+        yield lambda: servers.fetched
+        yield spider.visit(servers.url("inside.test"))  # By then, the first byte has come.
+        yield spider.deny("good.test")
+        yield visited
+        yield lambda: spider.errors
+
+    run(script, **settings)
+    assert Path("body").read_text() == ("" if is_written else "mine")
+
+
+@needs_scrapy_2_20
+def test_a_cancelled_download_into_a_temporary_file(run, serve, monkeypatch, tmp_path, capfd):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    servers = serve()
+    servers.stalled.add("/")
+
+    def script(spider):
+        visited = spider.visit(servers.url("good.test"), meta={"body_file": True})
+        yield lambda: servers.fetched
+        print("standard output", flush=True)  # True is also the number of its descriptor.
+        yield spider.deny("good.test")
+        yield visited
+
+    run(script)
+    assert (list(tmp_path.glob("tmp*")), capfd.readouterr().out) == ([], "standard output\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "bans_the_first"), [("http2", False), ("http2", True), ("httpx-tls", False)]
+)
+def test_a_ban_stops_what_waits_for_a_stream_of_http2(run, serve, mode, name, bans_the_first):
+    scheme, settings = choose(name, mode)
+    servers = serve(scheme)
+    servers.max_streams, servers.stalled = 1, {"/first"}
+    first, allowed, *banned = (
+        servers.url("good.test", path) for path in ("/first", "/allowed", "/x/1", "/x/2")
+    )
+
+    def script(spider):
+        spider.visit(first)
+        yield lambda: servers.fetched
+        spider.visit(*banned)
+        yield transferring(spider, 3)
+        spider.visit(allowed)
+        yield transferring(spider, 4)
+        yield spider.deny("good.test/x/1")
+        yield lambda: spider.errors
+        yield spider.deny("good.test/x", *["good.test/first"] * bans_the_first)
+        servers.stalled.clear()
+        yield lambda: len(spider.responses) + len(spider.errors) == 4
+
+    crawler = run(script, HTTPX_HTTP2_ENABLED=True, **settings)
+    assert paths(servers) == ["/first", "/allowed"]
+    assert sorted(error.url for error in crawler.spider.errors) == [first] * bans_the_first + banned
+
+
+def test_a_download_that_shares_a_new_connection_is_on_record(run, serve, resolver, mode):
+    scheme, settings = choose("httpx-tls", mode)
+    servers = serve(scheme)
+    servers.stalled = {"/1", "/2"}
+    urls = [servers.url("good.test", path) for path in servers.stalled]
+    resolver.may_answer.clear()
+
+    def script(spider):
+        visited = spider.visit(*urls)
+        yield transferring(spider, 2)
+        resolver.may_answer.set()
+        yield lambda: len(servers.fetched) == 2
+        yield spider.deny("good.test", ELSEWHERE)
+        yield visited
+
+    run(script, ELSEWHERE, HTTPX_HTTP2_ENABLED=True, **settings)
+    assert (servers.connections, [events(url) for url in urls]) == (
+        [GOOD],
+        [["fetch", "discard"]] * 2,
+    )
+
+
+@with_and_without_hooks
+def test_report_finds_no_fetch_after_the_ban(run, serve, resolver, networks):
+    servers = serve()
+    resolver.may_answer.clear()
+
+    def script(spider):
+        visited = spider.visit(servers.url("good.test"))
+        yield lambda: resolver.asked
+        yield spider.deny("good.test", *networks)
+        resolver.may_answer.set()
+        yield visited
+
+    crawler = run(script, *networks)
+    ban = next(one for one in records("audit.jsonl") if one["event"] == "reload")
+    assert report("--host", "good.test", "--since", ban["time"], "audit.jsonl").exit_code == 0
+    assert (servers.fetched, own_stats(crawler)["parked"]) == ([], 1)

@@ -43,6 +43,7 @@ _WAYBACK_PREFIX = lazy.regex(
 )
 _WAYBACK_SCHEME = lazy.regex(r"^(?:(https?):/*)+", re.IGNORECASE)
 _PARENT = lazy.regex(r"\A[^?]*[/\\]\.\.(?:[/\\?]|\Z)")
+_INDEX = lazy.regex(r"\[\d*\]\Z")
 _ESCAPED_SCHEME = lazy.regex(r"https?%3a", re.IGNORECASE)
 
 
@@ -68,15 +69,20 @@ def targets_of(url: str, body: bytes = b"") -> list[str]:
 
 
 def to_fetch(urls: Iterable[str]) -> list[str]:
-    """Return each of *urls* once, less those that fetch nothing, such as ``about:blank``."""
-    return [url for url in dict.fromkeys(urls) if not _fetches_nothing(url)]
+    """Return what a browser fetches for *urls*, each once."""
+    return list(dict.fromkeys(filter(None, map(_fetched_for, urls))))
 
 
-def _fetches_nothing(url: str) -> bool:
+def _fetched_for(url: str) -> str | None:
+    """Return the URL in a ``view-source:`` one, and ``None`` for one such as ``about:blank``."""
     try:
-        return read_url(url) is None
+        parts = read_url(url)
+        if parts and parts.scheme == "view-source" and not parts.host:
+            url = parts.target
+            parts = read_url(url)
     except Unreadable:
-        return False
+        return url
+    return url if parts else None
 
 
 def last_target(url: str) -> str:
@@ -114,16 +120,23 @@ def zyte_targets(parameters: object) -> list[str]:
 def field_values(names: Collection[str], query: str, body: bytes = b"") -> list[str]:
     """Return the values of the query parameters, form fields and JSON keys with these *names*.
 
-    A repeated name gives all its values, because servers differ on which one they take.
+    Servers differ, so this gives every value that one might take: each of a repeated name, and
+    those of ``URL`` and ``url[]`` for ``url``.
     """
-    fields = [*parse_qsl(query), *_body_fields(body)]
+    wanted = {name.lower() for name in names}
+    fields = [*_form_fields(query), *_body_fields(body)]
     values = (
         one
         for name, value in fields
-        if name in names
+        if name.lower() in wanted or _INDEX.sub("", name.lower()) in wanted
         for one in (value if isinstance(value, list) else [value])
     )
     return list(dict.fromkeys(value for value in values if value and isinstance(value, str)))
+
+
+def _form_fields(text: str) -> list[tuple[str, str]]:
+    """Some servers, such as Splash, also end a field at a semicolon."""
+    return parse_qsl(text) + (parse_qsl(text.replace(";", "&")) if ";" in text else [])
 
 
 class _JsonObject(dict[str, object]):
@@ -140,7 +153,7 @@ def _body_fields(body: bytes) -> list[tuple[str, object]]:
     try:
         document = json.loads(body, object_pairs_hook=_JsonObject)
     except (ValueError, RecursionError):
-        return list(parse_qsl(body.decode(errors="replace")))
+        return list(_form_fields(body.decode(errors="replace")))
     # A batch is a list of objects.
     objects = document if isinstance(document, list) else [document]
     return [field for one in objects if isinstance(one, _JsonObject) for field in one.pairs]

@@ -337,6 +337,13 @@ def test_other_spellings_of_the_wayback_machine(crawl, site):
     assert site.fetched == [OK]
 
 
+def test_other_spellings_of_a_target(crawl, site):
+    queries = [f"url={OK}&wait=1;url={BAD}", f"url=view-source:{BAD}", f"URL={BAD}", f"url[]={BAD}"]
+    urls = [f"http://splash.test/render.html?{query}" for query in queries]
+    crawler = crawl(*urls, OK, SPLASH_URL="http://splash.test", URL_IS_IN_DENY=lines("bad.test"))
+    assert (site.fetched, [error.url for error in crawler.spider.errors]) == ([OK], [BAD] * 4)
+
+
 ONLY_OK = [
     {"URL_IS_IN_ALLOW": lines("ok.test")},
     {"URL_IS_IN_RULES": lines("* DISALLOWED", "ok.test ALLOWED")},

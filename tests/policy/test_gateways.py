@@ -18,6 +18,11 @@ COMMON = [
     f"http://api.scraperapi.com?api_key=k&url={ESCAPED}",
     f"https://app.scrapingbee.com/api/v1/?api_key=k&url={quote(PAGE)}",
     f"https://api.zenrows.com/v1/?apikey=k&%75rl={ESCAPED}",
+    f"https://api.zenrows.com/v1/?apikey=k;url={ESCAPED}",
+    f"https://api.zenrows.com/v1/?URL={ESCAPED}",
+    f"https://api.zenrows.com/v1/?url[]={ESCAPED}",
+    f"https://api.zenrows.com/v1/?url%5B0%5D={ESCAPED}&url[depth]=2",
+    f"https://api.zenrows.com/v1/?url=View-Source:{ESCAPED}",
     f"HTTPS://API.ZenRows.com.:443/v1/?url={ESCAPED}",
     f"https://api.zenrows.com:443/v1/?url={ESCAPED}",
     f"https://web.archive.org/web/20200101000000/{PAGE}",
@@ -69,6 +74,7 @@ def test_a_common_gateway_is_judged_by_its_target(url):
         "https://web.archive.org/web/2020/",
         "https://web.archive.org/web/2020/about:blank",
         "https://api.zenrows.com/v1/?url=data:,x",
+        "https://api.zenrows.com/v1/?url=view-source:about:blank",
         f"{ARCHIVE}{ARCHIVE}about:blank",
         "https://proxy.scrapeops.io/v1/account?api_key=k&url=",
     ],
@@ -109,6 +115,12 @@ def test_each_reading_of_an_archive_path_must_pass(path):
     assert verdict(load(allow="a.test"), ARCHIVE + path) == ("scope", None)
 
 
+@pytest.mark.parametrize("ban", ["a.test", "b.test"])
+def test_a_semicolon_may_or_may_not_end_a_target(ban):
+    url = "https://api.zenrows.com/v1/?url=https://a.test;@b.test/"
+    assert verdict(load(deny=ban), url) == ("deny", ban)
+
+
 def test_dots_within_a_target_are_its_own():
     assert verdict(load(allow="a.test/docs"), f"{ARCHIVE}https://a.test/x/../docs") is True
 
@@ -144,6 +156,7 @@ def test_an_s3_url_is_also_its_https_form(ban):
         ("https://async.scraperapi.com/batchjobs", f'{{"urls": ["{PAGE}", 1]}}'),
         ("https://async.scraperapi.com/batchjobs", f'[{{"url": "{PAGE}"}}]'),
         ("https://web.archive.org/save", f"url={ESCAPED}&capture_all=1"),
+        ("https://web.archive.org/save", f"capture_all=1;url={ESCAPED}"),
     ],
 )
 def test_a_target_may_be_in_the_body(url, body):

@@ -44,10 +44,10 @@ class Handler:
         self.instance = handler
         self.is_foreign = handler is not None and not connections.is_scrapys(handler)
         self.limits = None if self.is_foreign else connections.connection_limits(handler)
-        self.has_asyncio = is_asyncio_available()
+        self.loop = asyncio.get_running_loop() if is_asyncio_available() else None
         # A cancelled Deferred fails like any other, which would make a foreign handler ask again.
         is_async = iscoroutinefunction(getattr(handler, "download_request", None))
-        self.can_cancel = not self.is_foreign or (is_async and self.has_asyncio)
+        self.can_cancel = not self.is_foreign or (is_async and self.loop is not None)
         self._hosts: list[str | None] = []
         """The host of each download that is under way, if the handler has limits."""
 
@@ -78,7 +78,7 @@ class Transfers:
         if not handler.can_cancel:
             return await download(request)
         # Scrapy gives each download a task, and a second one would slow every crawl down.
-        task = asyncio.current_task() if handler.has_asyncio else None
+        task = asyncio.current_task(handler.loop) if handler.loop else None
         result = download(request)
         running = task or Deferred.fromCoroutine(result)
         self._under_way[running] = request, handler

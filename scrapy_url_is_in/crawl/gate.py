@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
-from typing import Any
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 
-from scrapy_url_is_in.crawl import meta
+from scrapy_url_is_in.crawl import bodies, meta
 from scrapy_url_is_in.crawl.browser import guard_browsers
 from scrapy_url_is_in.crawl.exceptions import ForbiddenByRobots, Halted, Refusal
 from scrapy_url_is_in.crawl.guard import Guard, Ruling
@@ -178,7 +176,7 @@ class Gate:
         return self._robots.refuse(request, ruling)
 
     def _refuse_cancelled(self, request: Request, cancel: Cancelled) -> Response:
-        _empty(_file_asked_for(request))
+        bodies.erase_unfinished(request)
         try:
             return (self._discard if cancel.may_be_sent else self._drop)(request, cancel.ruling)
         except Refusal as refusal:
@@ -218,7 +216,7 @@ class Gate:
         self, request: Request, ruling: Ruling, response: Response | None = None
     ) -> Response:
         if response is not None:
-            _empty(_file_of(response, request))
+            bodies.erase(request, response)
         self._guard.record_discard(request, ruling)
         return self._robots.refuse(request, ruling)
 
@@ -231,25 +229,3 @@ class Gate:
     def _is_rendered(self, request: Request) -> bool:
         """Tell whether a browser downloads *request*. It checks and records each of its fetches."""
         return self._has_browser and bool(request.meta.get("playwright"))
-
-
-def _file_of(response: Response, request: Request) -> Any:
-    """Return the path that a handler has written the body of *response* to, if there is one."""
-    if hasattr(response, "body_file"):
-        return response.body_file
-    return response.body if response.body == request.meta.get("ftp_local_filename") else None
-
-
-def _file_asked_for(request: Request) -> Any:
-    """Return the path that a handler was to write the body to, if there is one."""
-    if path := request.meta.get("body_file"):
-        return None if path is True else path  # Scrapy has removed its temporary file.
-    is_ftp = urlparse_cached(request).scheme in ("ftp", "ftps")
-    return request.meta.get("ftp_local_filename") if is_ftp else None
-
-
-def _empty(path: Any) -> None:
-    """The file is not removed, so that it is still private when a parked request uses it again."""
-    if path:
-        with suppress(OSError):  # It is no regular file, or has been moved.
-            os.truncate(path, 0)

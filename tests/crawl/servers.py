@@ -44,6 +44,8 @@ class Servers:
         self.fetched = []  # (address, path)
         self.stalled = set()  # The paths whose body stops halfway.
         self.max_streams = 100
+        self.may_greet = threading.Event()
+        self.may_greet.set()
         self.tls = None
         if scheme == "https":
             self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -76,6 +78,7 @@ class _Handler(StreamRequestHandler):
     def handle(self):
         self.owner, self.address = self.server.owner, self.server.server_address[0]
         self.owner.connections.append(self.address)
+        self.owner.may_greet.wait(60)
         with suppress(OSError):
             if self.owner.scheme == "ftp":
                 self.speak_ftp()

@@ -1,11 +1,12 @@
 """A ban that comes while one of Scrapy's own handlers is at work on a download."""
 
+import gc
 from pathlib import Path
 
 import pytest
 
 from scrapy_url_is_in import RequestDisallowed
-from tests.crawl.handlers import SCRAPYS_WARNINGS, choose
+from tests.crawl.handlers import HANDLERS, SCRAPYS_WARNINGS, choose
 from tests.crawl.results import records, report
 from tests.crawl.servers import BANNED, GOOD, NETWORK
 from tests.crawl.spiders import Unparsed, own_stats, write_deny_list
@@ -79,6 +80,29 @@ def test_a_ban_while_the_name_is_resolved(run, serve, resolver, handler, network
     assert events(banned) == (["drop", "fetch"] if networks else ["fetch", "discard", "fetch"])
 
 
+@pytest.mark.parametrize(
+    "name", [name for name, (_, scheme, _) in HANDLERS.items() if scheme != "http"]
+)
+def test_a_ban_before_the_server_has_greeted(run, serve, mode, name):
+    scheme, settings = choose(name, mode)
+    servers = serve(scheme)
+    servers.may_greet.clear()
+
+    def script(spider):
+        visited = spider.visit(
+            servers.url("good.test", "/banned"), servers.url("good.test", "/other")
+        )
+        yield transferring(spider, 2)
+        yield lambda: servers.connections
+        yield spider.deny("good.test/banned")
+        servers.may_greet.set()
+        yield visited
+        yield spider.visit(servers.url("good.test", "/later"))
+
+    run(script, **settings)
+    assert paths(servers) == ["/other", "/later"]
+
+
 @with_and_without_hooks
 def test_a_ban_while_robots_txt_is_resolved(run, serve, resolver, networks):
     servers = serve()
@@ -134,6 +158,7 @@ def test_a_cancelled_download_leaves_nothing_in_its_file(run, serve, handler, ke
     servers = serve(scheme)
     servers.stalled.add("/page")
     Path("body").write_text("mine")
+    Path("body").chmod(0o600)
     is_written = key == "body_file" or scheme == "ftp"
 
     def script(spider):
@@ -146,7 +171,9 @@ def test_a_cancelled_download_leaves_nothing_in_its_file(run, serve, handler, ke
         yield lambda: spider.errors
 
     run(script, **settings)
+    gc.collect()  # This writes out what a file that was left open still holds.
     assert Path("body").read_text() == ("" if is_written else "mine")
+    assert Path("body").stat().st_mode & 0o077 == 0
 
 
 @needs_scrapy_2_20

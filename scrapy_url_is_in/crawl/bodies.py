@@ -1,0 +1,37 @@
+"""Empty the file that a handler has written a disallowed body to.
+
+It is not removed, so that it is still private when a parked request uses it again.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from scrapy import Request
+from scrapy.http import Response
+from scrapy.utils.httpobj import urlparse_cached
+
+_if_it_is_a_file = suppress(OSError)  # It may be a device, or have been moved.
+
+
+def erase(request: Request, response: Response) -> None:
+    with _if_it_is_a_file:
+        if hasattr(response, "body_file"):
+            os.truncate(response.body_file, 0)
+        elif response.body == request.meta.get("ftp_local_filename"):
+            os.truncate(response.body, 0)
+
+
+def erase_unfinished(request: Request) -> None:
+    """Erase what a download wrote before it was cancelled."""
+    is_ftp = urlparse_cached(request).scheme in ("ftp", "ftps")
+    name = request.meta.get("body_file") or (is_ftp and request.meta.get("ftp_local_filename"))
+    if not name or name is True:  # Scrapy has removed its temporary file.
+        return
+    with _if_it_is_a_file:
+        path = Path(os.fsdecode(name)).resolve()
+        os.truncate(path, 0)
+        # The handler may still hold it open and write its buffer, as FTP does before Scrapy 2.17.
+        mode = path.stat().st_mode
+        path.unlink()
+        path.touch(mode)

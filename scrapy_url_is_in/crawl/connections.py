@@ -32,6 +32,7 @@ current_check: ContextVar[AddressCheck | None] = ContextVar("current_check", def
 """The check of the download that is running, unless it is exempt."""
 
 _PACKAGE = "scrapy.core.downloader.handlers."
+_H2_CANCEL = 8
 _T = TypeVar("_T")
 
 
@@ -91,17 +92,31 @@ def connection_limits(handler: object) -> tuple[int, int] | None:
 
 
 def withdraw(handler: object, request: Request) -> None:
-    """Take *request* from those that wait for a stream of HTTP/2, if it is among them.
-
-    Scrapy would send it even after its download has been cancelled.
-    """
+    """Tidy up the streams of HTTP/2 for a cancelled *request*, which no handler does by itself."""
     for one in (handler, *_held_by(handler)):
-        if getattr(_known_class(one), "__name__", None) == "H2DownloadHandler":
-            for connection in one._pool._connections.values():  # type: ignore[attr-defined]
-                waiting = connection._pending_request_stream_pool
-                for stream in [stream for stream in waiting if stream._request is request]:
-                    waiting.remove(stream)
-                    connection.metadata["active_streams"] += 1  # Closing it takes one off.
+        name = getattr(_known_class(one), "__name__", None)
+        if name == "H2DownloadHandler":
+            _remove_waiting_stream(one, request)
+        elif name == "HttpxDownloadHandler":
+            _reset_abandoned_streams(one)
+
+
+def _remove_waiting_stream(handler: Any, request: Request) -> None:
+    """Scrapy would still send it, once there was room."""
+    for connection in handler._pool._connections.values():
+        waiting = connection._pending_request_stream_pool
+        for stream in [stream for stream in waiting if stream._request is request]:
+            waiting.remove(stream)
+            connection.metadata["active_streams"] += 1  # Closing it takes one off.
+
+
+def _reset_abandoned_streams(handler: Any) -> None:
+    """The server would go on sending, and use up the room that other downloads need."""
+    for connection in handler._default_client._transport._pool.connections:
+        if state := getattr(connection._connection, "_h2_state", None):
+            for number, stream in state.streams.items():
+                if stream.open and number not in connection._connection._events:
+                    state.reset_stream(number, _H2_CANCEL)
 
 
 def _known_class(handler: object) -> type | None:
@@ -253,6 +268,7 @@ def _hook_httpx(handler: Any) -> None:
             async def trace(event: str, info: object) -> None:
                 if event.endswith(".send_request_headers.started"):
                     check_peers(request.url.origin, check)
+                    check([])  # It is sent now, even if the pool has let go of that connection.
 
             request.extensions.setdefault("trace", trace)
         return await handle_request(request)

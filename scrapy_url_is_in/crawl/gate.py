@@ -176,7 +176,8 @@ class Gate:
         return self._robots.refuse(request, ruling)
 
     def _refuse_cancelled(self, request: Request, cancel: Cancelled) -> Response:
-        bodies.erase_unfinished(request)
+        if cancel.may_be_sent:
+            bodies.erase_unfinished(request)
         try:
             return (self._discard if cancel.may_be_sent else self._drop)(request, cancel.ruling)
         except Refusal as refusal:

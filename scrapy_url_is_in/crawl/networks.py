@@ -36,6 +36,14 @@ class Names(NamedTuple):
     """Whether the handler connects to the name itself, and not to a proxy or a gateway."""
 
 
+class Progress:
+    """What the hooks have seen of one download."""
+
+    def __init__(self) -> None:
+        self.addresses: list[str] = []
+        self.may_be_sent = False
+
+
 def name_in(url: str) -> str | None:
     """Return the host of *url* if it is a name. An address has been judged as part of the URL."""
     try:
@@ -54,8 +62,8 @@ class NetworkBans:
         self._robots = robots
         self._is_covered: dict[int, bool] = {}
         """For the id of each handler, whether the hooks see all of its connections."""
-        self.addresses: dict[Request, list[str]] = {}
-        """For each download under way that the hooks cover, the addresses that have passed."""
+        self.progress: dict[Request, Progress] = {}
+        """The downloads under way whose connections the hooks see."""
         if guard.policy.has_network_bans:
             for handler in handlers_at_start(guard.crawler):
                 self._hook(handler)
@@ -101,22 +109,24 @@ class NetworkBans:
         Unless it *is_recorded* already, the fetch is recorded once its address has passed.
         """
         fetches = None if is_recorded else self._guard.fetches
-        passed: list[str] = []
+        progress = Progress()
 
         def check(addresses: Sequence[str]) -> None:
             self._check(request, request.url, addresses)
-            if fetches and not passed:
+            if fetches and not progress.may_be_sent:
                 fetches.before_download(request)
-            passed.extend(addresses)
+            progress.addresses += addresses
+            progress.may_be_sent = True
 
         if self._hook(handler_for(self._guard.crawler, request)):
-            self.addresses[request] = passed
+            self.progress[request] = progress
         token = connections.current_check.set(check)
         try:
             return await download(request)
         finally:
             connections.current_check.reset(token)
-            self.addresses.pop(request, None)
+            self.progress.pop(request, None)
+            fetches = None  # A pool of HTTP/2 goes on connecting after a cancellation.
 
     def _check(self, request: Request, url: str, addresses: Sequence[str]) -> None:
         ruling = self._guard.judge_addresses(url, addresses)

@@ -93,7 +93,9 @@ class Robots:
     def judge_destination(self, request: Request, url: str) -> Ruling:
         if not self.is_robots_request(request):
             return self._guard.judge_destination(request, url)
-        return Ruling(url, self._decide(request.meta[meta.ROBOTS_REQUEST], url))
+        robots_url, first = request.meta[meta.ROBOTS_REQUEST]
+        later = (page for page in self._waiting_for(robots_url) if page not in first)
+        return Ruling(url, self._decide(RobotsRequest(robots_url, [*first, *later]), url))
 
     def is_for_own_gateway(self, request: Request) -> bool:
         """Tell whether *request* is for one of the project's own gateways, or its robots.txt."""

@@ -119,7 +119,7 @@ def _renders(url: str, splash_url: str, allows_scripts: bool) -> bool:
 
 def urls_in_meta(request: Request) -> list[str]:
     """Return what scrapy-zyte-api is told to fetch, in place of the request's URL or after it."""
-    return [url for key in meta.ZYTE_API for url in zyte_targets(request.meta.get(key))]
+    return to_fetch(url for key in meta.ZYTE_API for url in zyte_targets(request.meta.get(key)))
 
 
 def host_headers(request: Request) -> list[str]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
+from collections.abc import Callable
 from inspect import iscoroutinefunction
 from typing import Any
 
@@ -25,13 +26,11 @@ from scrapy_url_is_in.crawl.networks import BannedAddress, Names, NetworkBans
 from scrapy_url_is_in.crawl.robots import Robots
 from scrapy_url_is_in.signals import policy_reloaded
 
-_Running = asyncio.Task[Any] | Deferred[Response]
-
 
 class Cancelled(Exception):
     """A reload has disallowed a download that was under way. The gate turns it into a refusal."""
 
-    def __init__(self, ruling: Ruling, reloads: int, *, may_be_sent: bool) -> None:
+    def __init__(self, ruling: Ruling, reloads: int, may_be_sent: bool) -> None:
         self.ruling = ruling
         self.reloads = reloads
         self.may_be_sent = may_be_sent
@@ -62,6 +61,16 @@ class Handler:
         self._hosts.remove(host)
 
 
+class _Transfer:
+    __slots__ = ("cancel", "cancelled", "handler", "request")
+
+    def __init__(self, request: Request, handler: Handler, cancel: Callable[[], object]) -> None:
+        self.request = request
+        self.handler = handler
+        self.cancel = cancel
+        self.cancelled: Cancelled | None = None
+
+
 class Transfers:
     """Runs downloads, and cancels those that a reload disallows."""
 
@@ -69,8 +78,7 @@ class Transfers:
         self._guard = guard
         self._robots = robots
         self._networks = networks
-        self._under_way: dict[_Running, tuple[Request, Handler]] = {}
-        self._cancelled: dict[_Running, Cancelled] = {}
+        self._under_way: set[_Transfer] = set()
         guard.crawler.signals.connect(self._cancel_the_disallowed, policy_reloaded)
 
     async def run(self, download: Download, handler: Handler, request: Request) -> Response:
@@ -78,53 +86,53 @@ class Transfers:
         if not handler.can_cancel:
             return await download(request)
         # Scrapy gives each download a task, and a second one would slow every crawl down.
-        task = asyncio.current_task(handler.loop) if handler.loop else None
-        result = download(request)
-        running = task or Deferred.fromCoroutine(result)
-        self._under_way[running] = request, handler
+        if task := handler.loop and asyncio.current_task(handler.loop):
+            response: Any = download(request)
+            transfer = _Transfer(request, handler, task.cancel)
+        else:
+            response = Deferred.fromCoroutine(download(request))
+            transfer = _Transfer(request, handler, response.cancel)
+        self._under_way.add(transfer)
         try:
-            return await (result if isinstance(running, asyncio.Task) else running)
+            return await response  # type: ignore[no-any-return]
         finally:
-            del self._under_way[running]
-            if running in self._cancelled:
+            self._under_way.remove(transfer)
+            if transfer.cancelled:
                 if task and sys.version_info >= (3, 11):
                     task.uncancel()
-                # It may have got its connection while the cancellation was on its way.
                 connections.withdraw(handler.instance, request)
-                raise self._cancelled.pop(running) from None
+                raise transfer.cancelled from None
 
     def _cancel_the_disallowed(self) -> None:
-        networks, rulings = self._networks, {}
-        for running, (request, handler) in list(self._under_way.items()):
-            ruling = self._robots.judge(request)
-            if ruling.decision.allowed and self._guard.policy.has_network_bans:
-                if request in networks.addresses:
-                    ruling = self._guard.judge_addresses(request.url, networks.addresses[request])
-                elif names := networks.names_to_check(request, handler.is_foreign):
-                    deferred_from_coro(self._cancel_if_at_banned_address(running, request, names))
-            if not ruling.decision.allowed:
-                rulings[running] = ruling
-        self._cancel(rulings)
+        rulings = {transfer: self._judge(transfer) for transfer in list(self._under_way)}
+        self._cancel(
+            {one: ruling for one, ruling in rulings.items() if not ruling.decision.allowed}
+        )
 
-    async def _cancel_if_at_banned_address(
-        self, running: _Running, request: Request, names: Names
-    ) -> None:
+    def _judge(self, transfer: _Transfer) -> Ruling:
+        """Decide by what is known now. A name that no hook has seen is resolved afterwards."""
+        request, networks = transfer.request, self._networks
+        ruling = self._robots.judge(request)
+        if ruling.decision.allowed and self._guard.policy.has_network_bans:
+            if progress := networks.progress.get(request):
+                return self._guard.judge_addresses(request.url, progress.addresses)
+            if names := networks.names_to_check(request, transfer.handler.is_foreign):
+                deferred_from_coro(self._cancel_if_at_banned_address(transfer, names))
+        return ruling
+
+    async def _cancel_if_at_banned_address(self, transfer: _Transfer, names: Names) -> None:
         try:
-            await self._networks.resolve_and_check(request, names)
+            await self._networks.resolve_and_check(transfer.request, names)
         except BannedAddress as ban:
-            self._cancel({running: ban.ruling})
+            self._cancel({transfer: ban.ruling})
 
-    def _cancel(self, rulings: dict[_Running, Ruling]) -> None:
+    def _cancel(self, rulings: dict[_Transfer, Ruling]) -> None:
+        transfers = [one for one in rulings if one in self._under_way and not one.cancelled]
         # All are withdrawn first, since each download that ends lets a waiting one go out.
-        marked = [running for running, ruling in rulings.items() if self._mark(running, ruling)]
-        for running in marked:
-            running.cancel()
-
-    def _mark(self, running: _Running, ruling: Ruling) -> bool:
-        if running not in self._under_way or running in self._cancelled:
-            return False
-        request, handler = self._under_way[running]
-        connections.withdraw(handler.instance, request)
-        may_be_sent = self._networks.addresses.get(request) != []
-        self._cancelled[running] = Cancelled(ruling, self._guard.reloads, may_be_sent=may_be_sent)
-        return True
+        for transfer in transfers:
+            connections.withdraw(transfer.handler.instance, transfer.request)
+            progress = self._networks.progress.get(transfer.request)
+            may_be_sent = progress is None or progress.may_be_sent
+            transfer.cancelled = Cancelled(rulings[transfer], self._guard.reloads, may_be_sent)
+        for transfer in transfers:
+            transfer.cancel()

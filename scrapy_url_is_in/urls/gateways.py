@@ -43,6 +43,7 @@ _WAYBACK_PREFIX = lazy.regex(
 )
 _WAYBACK_SCHEME = lazy.regex(r"^(?:(https?):/*)+", re.IGNORECASE)
 _PARENT = lazy.regex(r"\A[^?]*[/\\]\.\.(?:[/\\?]|\Z)")
+_VIEW_SOURCES = lazy.regex(r"\A(?:\s*view-source:)+", re.IGNORECASE)
 _INDEX = lazy.regex(r"\[\d*\]\Z")
 _ESCAPED_SCHEME = lazy.regex(r"https?%3a", re.IGNORECASE)
 
@@ -78,7 +79,7 @@ def _fetched_for(url: str) -> str | None:
     try:
         parts = read_url(url)
         if parts and parts.scheme == "view-source" and not parts.host:
-            url = parts.target
+            url = _VIEW_SOURCES.sub("", parts.target)
             parts = read_url(url)
     except Unreadable:
         return url
@@ -136,7 +137,16 @@ def field_values(names: Collection[str], query: str, body: bytes = b"") -> list[
 
 def _form_fields(text: str) -> list[tuple[str, str]]:
     """Some servers, such as Splash, also end a field at a semicolon."""
-    return parse_qsl(text) + (parse_qsl(text.replace(";", "&")) if ";" in text else [])
+    fields = parse_qsl(text)
+    for field in text.split("&") if ";" in text else ():
+        first, _, rest = field.partition(";")
+        # A URL that is cut within its credentials could mean either host. With an "@" at its end
+        # it is unreadable, and logs mask what it has of the password.
+        is_in_authority = "/" not in unquote(first).split("//", 1)[-1]
+        if is_in_authority and "@" in unquote(rest).partition("/")[0]:
+            first += "@"
+        fields += parse_qsl(f"{first};{rest}", separator=";")
+    return fields
 
 
 class _JsonObject(dict[str, object]):

@@ -72,6 +72,7 @@ class Servers:
 
 class _Server(ThreadingTCPServer):
     daemon_threads = True
+    allow_reuse_address = True  # A closed connection may still hold the port on the second address.
 
 
 class _Handler(StreamRequestHandler):

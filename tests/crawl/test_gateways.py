@@ -344,6 +344,14 @@ def test_other_spellings_of_a_target(crawl, site):
     assert (site.fetched, [error.url for error in crawler.spider.errors]) == ([OK], [BAD] * 4)
 
 
+def test_a_password_that_a_semicolon_cuts_is_not_logged(crawl, site, log):
+    url = "http://api.scraperapi.com/?url=http://me:hunter2;x@ok.test/"
+    crawler = crawl(url, URL_IS_IN_DENY=lines("bad.test"), URL_IS_IN_AUDIT_LOG="audit.jsonl")
+    [error] = crawler.spider.errors
+    assert (site.fetched, error.decision.reason) == ([], "invalid")
+    assert "hunter2" not in "".join([Path("audit.jsonl").read_text(), str(error), *log("WARNING")])
+
+
 ONLY_OK = [
     {"URL_IS_IN_ALLOW": lines("ok.test")},
     {"URL_IS_IN_RULES": lines("* DISALLOWED", "ok.test ALLOWED")},

@@ -1,5 +1,6 @@
 """A ban that comes while one of Scrapy's own handlers is at work on a download."""
 
+import asyncio
 import gc
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from scrapy_url_is_in import RequestDisallowed
 from tests.crawl.handlers import HANDLERS, SCRAPYS_WARNINGS, choose
 from tests.crawl.results import records, report
 from tests.crawl.servers import BANNED, GOOD, NETWORK
-from tests.crawl.spiders import Unparsed, own_stats, write_deny_list
+from tests.crawl.spiders import Unparsed, lines, own_stats, write_deny_list
 from tests.support.extras import needs_scrapy_2_20
 
 pytestmark = SCRAPYS_WARNINGS
@@ -193,9 +194,8 @@ def test_a_cancelled_download_into_a_temporary_file(run, serve, monkeypatch, tmp
     assert (list(tmp_path.glob("tmp*")), capfd.readouterr().out) == ([], "standard output\n")
 
 
-@pytest.mark.parametrize(
-    ("name", "bans_the_first"), [("http2", False), ("http2", True), ("httpx-tls", False)]
-)
+@pytest.mark.parametrize("bans_the_first", [False, True])
+@pytest.mark.parametrize("name", ["http2", "httpx-tls"])
 def test_a_ban_stops_what_waits_for_a_stream_of_http2(run, serve, mode, name, bans_the_first):
     scheme, settings = choose(name, mode)
     servers = serve(scheme)
@@ -214,7 +214,8 @@ def test_a_ban_stops_what_waits_for_a_stream_of_http2(run, serve, mode, name, ba
         yield spider.deny("good.test/x/1")
         yield lambda: spider.errors
         yield spider.deny("good.test/x", *["good.test/first"] * bans_the_first)
-        servers.stalled.clear()
+        if not bans_the_first:
+            servers.stalled.clear()
         yield lambda: len(spider.responses) + len(spider.errors) == 4
 
     crawler = run(script, HTTPX_HTTP2_ENABLED=True, **settings)
@@ -222,31 +223,110 @@ def test_a_ban_stops_what_waits_for_a_stream_of_http2(run, serve, mode, name, ba
     assert sorted(error.url for error in crawler.spider.errors) == [first] * bans_the_first + banned
 
 
-def test_a_download_that_shares_a_new_connection_is_on_record(run, serve, resolver, mode):
+@pytest.mark.parametrize("bans_the_first", [False, True])
+def test_downloads_that_share_a_new_connection_are_on_record(
+    run, serve, resolver, mode, bans_the_first
+):
     scheme, settings = choose("httpx-tls", mode)
     servers = serve(scheme)
-    servers.stalled = {"/1", "/2"}
-    urls = [servers.url("good.test", path) for path in servers.stalled]
+    servers.stalled = {"/first", "/1", "/2"}
+    first, *others = (servers.url("good.test", path) for path in ("/first", "/1", "/2"))
     resolver.may_answer.clear()
 
     def script(spider):
-        visited = spider.visit(*urls)
-        yield transferring(spider, 2)
+        spider.visit(first)
+        yield lambda: resolver.asked
+        spider.visit(*others)
+        yield transferring(spider, 3)
+        client = spider.crawler.engine.downloader.handlers._get_handler(scheme)._default_client
+        [connection] = client._transport._pool.connections
+        yield spider.deny(*["good.test/first"] * bans_the_first, ELSEWHERE)
         resolver.may_answer.set()
-        yield lambda: len(servers.fetched) == 2
+        yield lambda: len(servers.fetched) == 3 - bans_the_first
         yield spider.deny("good.test", ELSEWHERE)
-        yield visited
+        yield lambda: len(spider.errors) == 3
+        yield asyncio.ensure_future(connection.aclose()).done  # The pool may have let go of it.
 
     run(script, ELSEWHERE, HTTPX_HTTP2_ENABLED=True, **settings)
-    assert (servers.connections, [events(url) for url in urls]) == (
-        [GOOD],
-        [["fetch", "discard"]] * 2,
+    assert [events(url) for url in others] == [["fetch", "discard"]] * 2
+
+
+def test_a_page_that_joins_the_wait_for_robots_txt_keeps_it_going(run, serve, resolver):
+    servers = serve()
+    resolver.may_answer.clear()
+
+    def script(spider):
+        spider.visit(servers.url("good.test", "/a"))
+        yield lambda: resolver.asked
+        spider.visit(servers.url("good.test", "/b"))
+        yield lambda: len(spider.crawler.engine.downloader.active) == 3
+        write_deny_list("good.test/a")
+        yield lambda: spider.reloads
+        resolver.may_answer.set()
+        yield lambda: spider.responses
+
+    crawler = run(script, ROBOTSTXT_OBEY=True, URL_IS_IN_ALLOW=lines("good.test/a", "good.test/b"))
+    assert (paths(servers), len(crawler.spider.errors)) == (["/robots.txt", "/b"], 1)
+
+
+class Alias:
+    """Another project's handler, which hands each download back to Scrapy."""
+
+    lazy = True
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        handler = cls()
+        handler.crawler = crawler
+        return handler
+
+    async def download_request(self, request):
+        inner = request.replace(url=request.url.replace("alias:", "http:"))
+        return await self.crawler.engine.downloader.handlers.download_request_async(inner)
+
+    async def close(self):
+        pass
+
+
+def test_a_download_within_a_download(run, serve):
+    servers = serve()
+    servers.stalled.add("/2")
+    first, second = (
+        servers.url("good.test", path).replace("http:", "alias:") for path in ("/1", "/2")
     )
+
+    def script(spider):
+        yield spider.visit(first)
+        visited = spider.visit(second)
+        yield lambda: len(servers.fetched) == 2
+        yield spider.deny("good.test")
+        yield visited
+
+    crawler = run(script, DOWNLOAD_HANDLERS={"alias": Alias})
+    assert (len(crawler.spider.responses), len(crawler.spider.errors)) == (1, 1)
+
+
+def test_a_download_that_was_never_sent_leaves_its_file_alone(run, serve, resolver, mode):
+    scheme, settings = choose("ftp" if mode else "aioftp", mode)
+    url = serve(scheme).url("good.test")
+    Path("body").write_text("mine")
+    resolver.may_answer.clear()
+
+    def script(spider):
+        visited = spider.visit(url, meta={"ftp_local_filename": b"body"})
+        yield lambda: resolver.asked
+        yield spider.deny("good.test", ELSEWHERE)
+        resolver.may_answer.set()
+        yield visited
+
+    run(script, ELSEWHERE, **settings)
+    assert (events(url), Path("body").read_text()) == (["drop"], "mine")
 
 
 @with_and_without_hooks
-def test_report_finds_no_fetch_after_the_ban(run, serve, resolver, networks):
-    servers = serve()
+def test_report_finds_no_fetch_after_the_ban(run, serve, resolver, handler, networks):
+    scheme, settings = handler
+    servers = serve(scheme)
     resolver.may_answer.clear()
 
     def script(spider):
@@ -255,8 +335,9 @@ def test_report_finds_no_fetch_after_the_ban(run, serve, resolver, networks):
         yield spider.deny("good.test", *networks)
         resolver.may_answer.set()
         yield visited
+        yield spider.visit(servers.url("inside.test"))  # Time for a connection to be made.
 
-    crawler = run(script, *networks)
+    crawler = run(script, *networks, **settings)
     ban = next(one for one in records("audit.jsonl") if one["event"] == "reload")
     assert report("--host", "good.test", "--since", ban["time"], "audit.jsonl").exit_code == 0
-    assert (servers.fetched, own_stats(crawler)["parked"]) == ([], 1)
+    assert (servers.fetched, own_stats(crawler)["parked"]) == ([(BANNED, "/")], 1)

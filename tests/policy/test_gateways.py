@@ -23,6 +23,7 @@ COMMON = [
     f"https://api.zenrows.com/v1/?url[]={ESCAPED}",
     f"https://api.zenrows.com/v1/?url%5B0%5D={ESCAPED}&url[depth]=2",
     f"https://api.zenrows.com/v1/?url=View-Source:{ESCAPED}",
+    f"https://api.zenrows.com/v1/?url=view-source:view-source:{ESCAPED}",
     f"HTTPS://API.ZenRows.com.:443/v1/?url={ESCAPED}",
     f"https://api.zenrows.com:443/v1/?url={ESCAPED}",
     f"https://web.archive.org/web/20200101000000/{PAGE}",
@@ -115,10 +116,14 @@ def test_each_reading_of_an_archive_path_must_pass(path):
     assert verdict(load(allow="a.test"), ARCHIVE + path) == ("scope", None)
 
 
-@pytest.mark.parametrize("ban", ["a.test", "b.test"])
-def test_a_semicolon_may_or_may_not_end_a_target(ban):
-    url = "https://api.zenrows.com/v1/?url=https://a.test;@b.test/"
-    assert verdict(load(deny=ban), url) == ("deny", ban)
+def test_a_semicolon_may_or_may_not_end_a_target():
+    gateway = "https://api.zenrows.com/v1/?url="
+    assert targets_of(f"{gateway}https://a.test/p;x@y") == [
+        "https://a.test/p;x@y",
+        "https://a.test/p",
+    ]
+    assert verdict(load(deny="c.test"), f"{gateway}https://a.test;@b.test/") == ("invalid", None)
+    assert verdict(load(deny="c.test"), f"{gateway}https://me:a%3Bb@b.test/") is True
 
 
 def test_dots_within_a_target_are_its_own():

@@ -2,6 +2,9 @@
 
 import pytest
 from scrapy import Request
+from scrapy.utils.asyncio import call_later
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.defer import Deferred
 
 from scrapy_url_is_in import current_policy
 from tests.crawl.spiders import Follower, lines, own_stats, write_deny_list
@@ -80,7 +83,9 @@ def test_a_callback_that_outlasts_a_reload_meets_the_new_rules(site, crawl):
                 yield self.request(GOOD)
                 write_deny_list("bad.test")
                 while current_policy(self.crawler).allows(BAD):
-                    await self.crawler.engine.download_async(Request("data:,"))
+                    pause = Deferred()
+                    call_later(0.01, pause.callback, None)
+                    await maybe_deferred_to_future(pause)
                 yield self.request(BAD)
 
     settings = {"URL_IS_IN_DENY": write_deny_list(), "URL_IS_IN_RELOAD_INTERVAL": 0.02}

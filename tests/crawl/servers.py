@@ -51,9 +51,8 @@ class Servers:
             self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             self.tls.load_cert_chain(certificate)
             self.tls.set_alpn_protocols(["h2", "http/1.1"])
-        self._servers = [_Server((GOOD, 0), _Handler)]
+        self._servers = _on_both_addresses()
         self.port = self._servers[0].server_address[1]
-        self._servers.append(_Server((BANNED, self.port), _Handler))
 
     def url(self, host, path="/"):
         return f"{self.scheme}://{host}:{self.port}{path}"
@@ -72,7 +71,17 @@ class Servers:
 
 class _Server(ThreadingTCPServer):
     daemon_threads = True
-    allow_reuse_address = True  # A closed connection may still hold the port on the second address.
+
+
+def _on_both_addresses(attempts=20):
+    first = _Server((GOOD, 0), _Handler)
+    try:
+        return [first, _Server((BANNED, first.server_address[1]), _Handler)]
+    except OSError:  # A port that is free on one address may be taken on the other.
+        first.server_close()
+        if not attempts:
+            raise
+        return _on_both_addresses(attempts - 1)
 
 
 class _Handler(StreamRequestHandler):

@@ -20,7 +20,7 @@ _AUDITED = "With the audit log"
 
 
 def overhead(work):
-    pages, count = (100, 1) if work.quick else (2_000, 16)
+    pages, count = (100, 1) if work.quick else (2_000, 32)
     sides = [(_WITHOUT, {}), (_WITH, _plugin(work, _deny_list(work, "crawl.txt")))]
     pairs = [_pair(sides[:: -1 if number % 2 else 1], pages) for number in range(count)]
     for part, group in enumerate(("A crawl's start-up", f"A crawl of {pages:,} pages, in all")):

@@ -1,6 +1,6 @@
 """Empty the file that a handler has written a disallowed body to.
 
-It is not removed, so that it is still private when a parked request uses it again.
+An empty file of the same mode stays, so that it is still private when a parked request uses it.
 """
 
 import os

@@ -128,8 +128,9 @@ class Gate:
                 guard.fetches.before_download(request)
             if not names.is_direct:
                 return await download(request)
-            is_recorded = asks_late or not is_hooked
-            response = await self._networks.download(download, request, is_recorded)
+            response = await self._networks.download(
+                download, request, is_hooked=is_hooked, is_recorded=asks_late or not is_hooked
+            )
         except BannedAddress as ban:
             if self._robots.through_a_proxy(request):
                 raise  # Only process_exception can answer with another request.
@@ -176,10 +177,12 @@ class Gate:
         return self._robots.refuse(request, ruling)
 
     def _refuse_cancelled(self, request: Request, cancel: Cancelled) -> Response:
-        if cancel.may_be_sent:
-            bodies.erase_unfinished(request)
         try:
-            return (self._discard if cancel.may_be_sent else self._drop)(request, cancel.ruling)
+            if not cancel.may_be_sent:
+                return self._drop(request, cancel.ruling)
+            bodies.erase_unfinished(request)
+            self._guard.record_discard(request, cancel.ruling)
+            return self._robots.refuse(request, cancel.ruling)
         except Refusal as refusal:
             refusal.reloads = cancel.reloads  # The ban may have gone while the handler wound up.
             raise
@@ -192,7 +195,7 @@ class Gate:
         # A late robots.txt is kept, because the crawl must obey it and no spider sees it.
         if is_late and not robots.is_robots_request(request):
             if not guard.passes(request) and not (ruling := guard.judge(request)).decision.allowed:
-                return self._discard(request, ruling, response)
+                return self._discard(request, response, ruling)
             if guard.policy.has_network_bans:
                 names = self._networks.names_to_check(request, self._handler(request).is_foreign)
                 if names and names.is_direct:
@@ -200,7 +203,7 @@ class Gate:
         if response.url != request.url:
             ruling = robots.judge_destination(request, response.url)
             if not ruling.decision.allowed:
-                return self._discard(request, ruling, response)
+                return self._discard(request, response, ruling)
             if ruling.decision.tagged:
                 guard.admit(request, ruling)
         return response
@@ -211,13 +214,10 @@ class Gate:
         if not response.ip_address or self._is_rendered(request):
             return response
         ruling = self._guard.judge_addresses(request.url, [str(response.ip_address)])
-        return response if ruling.decision.allowed else self._discard(request, ruling, response)
+        return response if ruling.decision.allowed else self._discard(request, response, ruling)
 
-    def _discard(
-        self, request: Request, ruling: Ruling, response: Response | None = None
-    ) -> Response:
-        if response is not None:
-            bodies.erase(request, response)
+    def _discard(self, request: Request, response: Response, ruling: Ruling) -> Response:
+        bodies.erase(request, response)
         self._guard.record_discard(request, ruling)
         return self._robots.refuse(request, ruling)
 

@@ -103,10 +103,13 @@ class NetworkBans:
         for url, name in names.by_url.items():
             self._check(request, url, await connections.resolve(name))
 
-    async def download(self, download: Download, request: Request, is_recorded: bool) -> Response:
+    async def download(
+        self, download: Download, request: Request, *, is_hooked: bool, is_recorded: bool
+    ) -> Response:
         """Download with the hooks at work. Raises `BannedAddress`.
 
-        Unless it *is_recorded* already, the fetch is recorded once its address has passed.
+        *is_hooked* is the answer of `check_ahead`. Unless it *is_recorded* already, the fetch is
+        recorded once its address has passed.
         """
         fetches = None if is_recorded else self._guard.fetches
         progress = Progress()
@@ -118,7 +121,7 @@ class NetworkBans:
             progress.addresses += addresses
             progress.may_be_sent = True
 
-        if self._hook(handler_for(self._guard.crawler, request)):
+        if is_hooked:
             self.progress[request] = progress
         token = connections.current_check.set(check)
         try:

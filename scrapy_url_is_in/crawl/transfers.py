@@ -100,6 +100,7 @@ class Transfers:
             if transfer.cancelled:
                 if task and sys.version_info >= (3, 11):
                     task.uncancel()
+                # Again, since a stream may have been queued or abandoned as the handler wound up.
                 connections.withdraw(handler.instance, request)
                 raise transfer.cancelled from None
 

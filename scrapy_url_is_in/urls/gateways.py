@@ -138,8 +138,10 @@ def field_values(names: Collection[str], query: str, body: bytes = b"") -> list[
 def _form_fields(text: str) -> list[tuple[str, str]]:
     """Some servers, such as Splash, also end a field at a semicolon."""
     fields = parse_qsl(text)
-    for field in text.split("&") if ";" in text else ():
-        first, _, rest = field.partition(";")
+    for field in text.split("&"):
+        first, semicolon, rest = field.partition(";")
+        if not semicolon:
+            continue
         # A URL that is cut within its credentials could mean either host. With an "@" at its end
         # it is unreadable, and logs mask what it has of the password.
         is_in_authority = "/" not in unquote(first).split("//", 1)[-1]

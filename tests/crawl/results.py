@@ -1,6 +1,7 @@
 """Read what a crawl leaves behind: its tags, its audit log and the report on that."""
 
 import json
+import logging
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -19,3 +20,9 @@ def records(path):
 
 def report(*arguments):
     return CliRunner().invoke(main, ["report", *arguments], catch_exceptions=False)
+
+
+def logged_errors(caplog):
+    # Scrapy leaves its session open when a crawl does not start, and it may be collected later.
+    errors = [one.getMessage() for one in caplog.records if one.levelno >= logging.ERROR]
+    return [error for error in errors if not error.startswith("Unclosed client session")]

@@ -123,6 +123,11 @@ class Scripted(Follower):
         slots = self.crawler.engine.downloader.slots
         return lambda: sum(len(slot.queue) for slot in slots.values()) == count
 
+    def transferring(self, count):
+        """Wait until *count* requests are with their download handlers."""
+        slots = self.crawler.engine.downloader.slots
+        return lambda: sum(len(slot.transferring) for slot in slots.values()) == count
+
 
 class Unparsed(Scripted):
     def parse(self, response):

@@ -10,7 +10,7 @@ from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_url_is_in import RequestDisallowed
 from scrapy_url_is_in.audit_format import timestamp
-from tests.crawl.results import records, report
+from tests.crawl.results import logged_errors, records, report
 from tests.crawl.servers import BANNED, GOOD, NETWORK, Resolver
 from tests.crawl.spiders import RetryingHandler, Scripted, own_stats, write_deny_list
 from tests.support.site import Page
@@ -77,9 +77,7 @@ def test_a_takedown_cancels_its_download_and_no_other(
     assert (type(error), error.url, error.decision.rule.pattern) == (RequestDisallowed, PAGE, ban)
     assert [response.url for response in crawler.spider.responses] == [OTHER, PAGE]
     assert own_stats(crawler)["discarded"] == own_stats(crawler)["unparked"] == 1
-    # Scrapy leaves its session open when a crawl does not start, and it may be collected here.
-    errors = [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]
-    assert [error for error in errors if not error.startswith("Unclosed client session")] == []
+    assert logged_errors(caplog) == []
 
 
 class RetriesErrors(RetryingHandler):

@@ -212,7 +212,7 @@ def test_a_ban_stops_what_waits_for_a_connection(
         spider.visit(first)
         yield lambda: site.fetched
         spider.visit(*others)
-        yield lambda: len(spider.crawler.engine.downloader.slots["good.test"].transferring) == 4
+        yield spider.transferring(4)
         yield spider.deny("good.test", *networks)
         answer.set()
         yield lambda: len(spider.errors) == 4

@@ -8,7 +8,7 @@ import pytest
 
 from scrapy_url_is_in import RequestDisallowed
 from tests.crawl.handlers import HANDLERS, SCRAPYS_WARNINGS, choose
-from tests.crawl.results import records, report
+from tests.crawl.results import logged_errors, records, report
 from tests.crawl.servers import BANNED, GOOD, NETWORK
 from tests.crawl.spiders import Unparsed, lines, own_stats, write_deny_list
 from tests.support.extras import needs_scrapy_2_20
@@ -32,9 +32,7 @@ def run(crawl, caplog):
         )
         assert {type(error) for error in crawler.spider.errors} <= {RequestDisallowed}
         assert not crawler.stats.get_value("retry/count")
-        # Scrapy leaves its session open when a crawl does not start, and it may be collected here.
-        errors = [one.getMessage() for one in caplog.records if one.levelno >= 40]
-        assert [error for error in errors if not error.startswith("Unclosed client session")] == []
+        assert logged_errors(caplog) == []
         return crawler
 
     return run
@@ -48,11 +46,6 @@ def events(url):
     return [one["event"] for one in records("audit.jsonl") if one.get("url") == url]
 
 
-def transferring(spider, count):
-    slots = spider.crawler.engine.downloader.slots
-    return lambda: sum(len(slot.transferring) for slot in slots.values()) == count
-
-
 @with_and_without_hooks
 def test_a_ban_while_the_name_is_resolved(run, serve, resolver, handler, networks):
     scheme, settings = handler
@@ -62,7 +55,7 @@ def test_a_ban_while_the_name_is_resolved(run, serve, resolver, handler, network
 
     def script(spider):
         visited = spider.visit(banned, other)
-        yield transferring(spider, 2)
+        yield spider.transferring(2)
         yield lambda: resolver.asked
         yield spider.deny("good.test/banned", *networks)
         resolver.may_answer.set()
@@ -93,7 +86,7 @@ def test_a_ban_before_the_server_has_greeted(run, serve, mode, name):
         visited = spider.visit(
             servers.url("good.test", "/banned"), servers.url("good.test", "/other")
         )
-        yield transferring(spider, 2)
+        yield spider.transferring(2)
         yield lambda: servers.connections
         yield spider.deny("good.test/banned")
         servers.may_greet.set()
@@ -208,9 +201,9 @@ def test_a_ban_stops_what_waits_for_a_stream_of_http2(run, serve, mode, name, ba
         spider.visit(first)
         yield lambda: servers.fetched
         spider.visit(*banned)
-        yield transferring(spider, 3)
+        yield spider.transferring(3)
         spider.visit(allowed)
-        yield transferring(spider, 4)
+        yield spider.transferring(4)
         yield spider.deny("good.test/x/1")
         yield lambda: spider.errors
         yield spider.deny("good.test/x", *["good.test/first"] * bans_the_first)
@@ -237,7 +230,7 @@ def test_downloads_that_share_a_new_connection_are_on_record(
         spider.visit(first)
         yield lambda: resolver.asked
         spider.visit(*others)
-        yield transferring(spider, 3)
+        yield spider.transferring(3)
         client = spider.crawler.engine.downloader.handlers._get_handler(scheme)._default_client
         [connection] = client._transport._pool.connections
         yield spider.deny(*["good.test/first"] * bans_the_first, ELSEWHERE)
